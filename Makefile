@@ -1,0 +1,40 @@
+# The tools module would raise the product's dependency versions in a workspace build.
+export GOWORK := off
+export CGO_ENABLED ?= 0
+
+.PHONY: build demo test test-all test-live lint generate fuzz clean
+
+build: ## put every binary in bin/
+	go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/...
+
+demo: build ## fix a bug in a small project, with a scripted model
+	go run ./internal/scripted/demo bin/cinch
+
+test: ## the tests that need only Go and git
+	go test ./...
+
+test-all: ## also those that need bubblewrap, Landlock and ripgrep, under the race detector
+	CGO_ENABLED=1 go test -race -tags all ./...
+
+test-live: build ## a real model on llama.cpp's server; see docs/contributing.md
+	tools/live/run
+
+lint: .cache/golangci-lint
+	go vet ./...
+	.cache/golangci-lint run
+
+generate: ## rewrite the tool snapshots and docs/tools.md
+	go test ./e2e -run TestToolDefinitions -update
+
+FUZZTIME ?= 20s
+fuzz:
+	go test ./servers/fs/patch -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME)
+	go test ./servers/fs/text -run '^$$' -fuzz FuzzReplace -fuzztime $(FUZZTIME)
+	go test ./servers/terminal/shell -run '^$$' -fuzz FuzzAnalyze -fuzztime $(FUZZTIME)
+	go test ./internal/workspace -run '^$$' -fuzz FuzzIgnoreRules -fuzztime $(FUZZTIME)
+
+clean:
+	rm -rf bin .cache
+
+.cache/golangci-lint: tools/go.mod tools/go.sum
+	go -C tools build -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint

@@ -1,0 +1,96 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"cinch/internal/workspace"
+)
+
+// commandWords splits command text at whatever can stand next to a file name.
+// The whole text counts too, for a name with spaces, and so do quoted parts.
+func commandWords(text string) []string {
+	words := append([]string{text}, strings.FieldsFunc(text, func(r rune) bool { return r == '"' || r == '\'' })...)
+	words = append(words, strings.FieldsFunc(text, func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune("\"'`=;&|<>(),:", r)
+	})...)
+	return slices.Compact(words)
+}
+
+// namedFiles lists the workspace files that a server's command line names.
+func namedFiles(ws workspace.Workspace, s Server) []string {
+	var names []string
+	for _, text := range slices.Concat([]string{s.Command}, s.Args, s.Env) {
+		for _, word := range commandWords(text) {
+			// `python -m tools.server` and `node server` name a file too.
+			for _, name := range []string{word, strings.ReplaceAll(word, ".", "/") + ".py", word + ".js"} {
+				path := ws.Locate(s.Dir, name)
+				inside := workspace.Within(ws.Dir, path.Real) || workspace.Within(ws.Dir, path.Link)
+				if info, err := os.Stat(path.Real); inside && err == nil && info.Mode().IsRegular() {
+					names = append(names, ws.Name(path.Real))
+				}
+			}
+		}
+	}
+	return union(names, nil)
+}
+
+// commandKeys are the keys under which hook and server config gives command text.
+var commandKeys = []string{"command", "args", "envFile", "bash", "powershell", "linux", "osx", "windows"}
+
+// namedByConfig reports whether a hook or server of the project, trusted or
+// not and whichever agent it is for, names the file at a real path.
+func namedByConfig(ws workspace.Workspace, path string) bool {
+	root := ws.RootOf(path)
+	files := append([]string{".cursor/mcp.json", ".claude/settings.json", ".claude/settings.local.json"}, projectServerFiles...)
+	hooks, _ := os.ReadDir(filepath.Join(root, ".github", "hooks"))
+	for _, hook := range hooks {
+		files = append(files, ".github/hooks/"+hook.Name())
+	}
+	for _, name := range files {
+		var parsed any
+		if f, err := readFile(filepath.Join(root, name)); err != nil || f.decode(&parsed, lenient) != nil {
+			continue
+		}
+		for _, text := range commandTexts(parsed, false) {
+			if slices.ContainsFunc(commandWords(text), func(word string) bool { return mayName(ws, root, word, path) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func commandTexts(value any, isCommand bool) (texts []string) {
+	switch value := value.(type) {
+	case string:
+		if isCommand {
+			return []string{value}
+		}
+	case []any:
+		for _, item := range value {
+			texts = append(texts, commandTexts(item, isCommand)...)
+		}
+	case map[string]any:
+		for key, item := range value {
+			texts = append(texts, commandTexts(item, slices.Contains(commandKeys, key))...)
+		}
+	}
+	return texts
+}
+
+// mayName takes a leading variable for the project's folder, and a word that
+// looks like a path for one below any folder, since a command has its own cwd.
+func mayName(ws workspace.Workspace, root, word, path string) bool {
+	if word = strings.ReplaceAll(word, `\`, "/"); strings.HasPrefix(word, "$") || strings.HasPrefix(word, "/") && !workspace.Within(root, word) {
+		_, word, _ = strings.Cut(word, "/")
+	}
+	if word == "" || strings.ContainsAny(word, "\n\x00") {
+		return false
+	}
+	tail := string(filepath.Separator) + filepath.Clean(word)
+	return strings.ContainsAny(word, "./") && strings.HasSuffix(path, tail) || ws.Locate(root, word).Real == path
+}

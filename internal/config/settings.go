@@ -1,0 +1,128 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"cinch/internal/policy"
+	"cinch/internal/xdg"
+)
+
+// Model says which model to use, and where. Empty fields are unset.
+type Model struct {
+	Name          string `json:"model,omitempty"`
+	Fast          string `json:"fastModel,omitempty"`
+	BaseURL       string `json:"baseUrl,omitempty"`
+	ContextWindow int    `json:"contextWindow,omitempty"`
+}
+
+func (m Model) over(base Model) Model {
+	return Model{cmp.Or(m.Name, base.Name), cmp.Or(m.Fast, base.Fast), cmp.Or(m.BaseURL, base.BaseURL), cmp.Or(m.ContextWindow, base.ContextWindow)}
+}
+
+// Settings are all layers of settings, merged.
+type Settings struct {
+	Model  Model
+	Policy policy.Policy
+	// Writable lists the folders outside the workspace that the sandbox may write.
+	Writable []string
+	// BypassForbiddenBy names the file that forbids bypass, if one does.
+	BypassForbiddenBy string
+}
+
+// settingsFile is the format of a settings.json.
+type settingsFile struct {
+	Schema string `json:"$schema,omitempty"`
+	Model
+	Permissions struct {
+		Allow        []string `json:"allow,omitempty"`
+		Ask          []string `json:"ask,omitempty"`
+		Deny         []string `json:"deny,omitempty"`
+		ForbidBypass bool     `json:"forbidBypass,omitempty"`
+	} `json:"permissions,omitzero"`
+	Sandbox struct {
+		Enabled  bool     `json:"enabled,omitempty"`
+		Writable []string `json:"writable,omitempty"`
+	} `json:"sandbox,omitzero"`
+	vscodeSettings
+}
+
+// split separates what a project may always do from what needs trust.
+func (s settingsFile) split() (tightening, loosening settingsFile) {
+	tightening = s
+	tightening.Model, loosening.Model = Model{}, s.Model
+	tightening.Permissions.Allow, loosening.Permissions.Allow = nil, s.Permissions.Allow
+	tightening.Sandbox.Writable, loosening.Sandbox.Writable = nil, s.Sandbox.Writable
+	tightening.vscodeSettings, loosening.vscodeSettings = s.vscodeSettings.split()
+	return tightening, loosening
+}
+
+// Settings merges the user's settings, the project's, the environment, the
+// flags, and last the managed file. Rules from all of them add up.
+func (l *Loader) Settings(flags Model) (Settings, error) {
+	s := Settings{Policy: policy.New(l.ws)}
+	s.Policy.NamedByConfig = func(path string) bool { return namedByConfig(l.ws, path) }
+	stored, err := policy.ParseRules(policy.Allow, approvalsFile(), slices.Concat(l.stored.Allow, l.stored.Workspaces[l.ws.Dir].Allow))
+	if err != nil {
+		return s, file{path: approvalsFile()}.explain(err)
+	}
+	s.Policy.Rules = stored
+	err = errors.Join(
+		l.addSettings(&s, filepath.Join(xdg.Config(), "settings.json"), false, decodeSettings),
+		l.addSettings(&s, filepath.Join(l.ws.Dir, ".vscode", "settings.json"), true, decodeVSCodeSettings),
+		l.addSettings(&s, filepath.Join(l.ws.Dir, ".cinch", "settings.json"), true, decodeSettings))
+	environment := Model{Name: os.Getenv("CINCH_MODEL"), BaseURL: os.Getenv("OPENAI_BASE_URL")}
+	s.Model = flags.over(environment.over(s.Model))
+	return s, errors.Join(err, l.addSettings(&s, managedSettings, false, decodeSettings))
+}
+
+var managedSettings = filepath.Join(xdg.Managed(), "settings.json")
+
+func decodeSettings(f file, into *settingsFile) error { return f.decode(into, noUnknownKeys) }
+
+func (l *Loader) addSettings(s *Settings, path string, isProject bool, decode func(file, *settingsFile) error) error {
+	f, err := readFile(path)
+	if err != nil || len(f.text) == 0 {
+		return err
+	}
+	var layer settingsFile
+	if err := decode(f, &layer); err != nil {
+		return err
+	}
+	if tightening, loosening := layer.split(); isProject && !reflect.ValueOf(loosening).IsZero() {
+		content, err := json.MarshalIndent(loosening, "", "  ")
+		if err != nil {
+			return err
+		}
+		if !l.trusts(Request{What: "the settings that loosen rules or choose a model", File: path, Content: string(content)}) {
+			layer = tightening
+		}
+	}
+	return s.add(f, layer)
+}
+
+func (s *Settings) add(f file, layer settingsFile) error {
+	lists := map[policy.Decision][]string{
+		policy.Allow: layer.Permissions.Allow, policy.Ask: layer.Permissions.Ask, policy.Deny: layer.Permissions.Deny,
+	}
+	for _, decision := range []policy.Decision{policy.Deny, policy.Ask, policy.Allow} {
+		rules, err := policy.ParseRules(decision, f.path, lists[decision])
+		if wrong, ok := errors.AsType[*policy.RuleError](err); ok {
+			return f.errorNear(wrong.Rule, "%v", err)
+		}
+		s.Policy = s.Policy.With(rules...)
+	}
+	s.Model = layer.over(s.Model)
+	s.Policy.VSCode = append(s.Policy.VSCode, layer.autoApprove(f.path))
+	s.Policy.Sandbox = s.Policy.Sandbox || layer.Sandbox.Enabled
+	s.Writable = append(s.Writable, layer.Sandbox.Writable...)
+	if layer.Permissions.ForbidBypass {
+		s.BypassForbiddenBy = f.path
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+// Package effect describes what a tool call would do. Servers state effects as
+// facts; only package policy decides about them.
+package effect
+
+// Kind is the sort of an effect.
+type Kind string
+
+// The kinds of effect.
+const (
+	Read     Kind = "read"
+	Write    Kind = "write"
+	Exec     Kind = "exec"
+	Network  Kind = "network"
+	Delegate Kind = "delegate"
+	Opaque   Kind = "opaque"
+)
+
+// Change is the way in which a write alters its path.
+type Change string
+
+// The ways to write.
+const (
+	Create Change = "create"
+	Edit   Change = "change"
+	Move   Change = "move"
+	Delete Change = "delete"
+	// Redirect is a shell redirection, whose content nobody has seen.
+	Redirect Change = "redirect"
+)
+
+// An Effect is one thing that a call would do. Its kind says which fields apply.
+type Effect struct {
+	Kind Kind `json:"kind"`
+
+	// Path is what is read or written: absolute, with links resolved.
+	Path string `json:"path,omitempty"`
+	// Link is the path as it was named, if a link led elsewhere.
+	Link string `json:"link,omitempty"`
+	// Presumed marks a path that is merely an argument of an unknown program,
+	// which may read it, write it or leave it alone.
+	Presumed bool   `json:"presumed,omitempty"`
+	Change   Change `json:"change,omitempty"`
+	Diff     string `json:"diff,omitempty"`
+
+	Script *Script `json:"script,omitempty"`
+	URL    string  `json:"url,omitempty"`
+	// Agent names the child of a delegation.
+	Agent string `json:"agent,omitempty"`
+	// Reason says why an opaque effect cannot be known.
+	Reason string `json:"reason,omitempty"`
+}
+
+// A Script is a parsed command line. The files that it names are read and
+// write effects beside it.
+type Script struct {
+	Text     string    `json:"text"`
+	Dir      string    `json:"dir"`
+	Commands []Command `json:"commands"`
+	// Sandboxed means that the kernel will confine all of it to the workspace.
+	Sandboxed bool `json:"sandboxed,omitempty"`
+}
+
+// A Command is one program or builtin that a script can run, at any depth. A
+// wrapper such as timeout and the command that it wraps are two.
+type Command struct {
+	Text string `json:"text"`
+	// Words are the name and arguments after expansion, as far as they are known.
+	Words []string `json:"words,omitempty"`
+	// Partial means that unknown words follow.
+	Partial bool `json:"partial,omitempty"`
+	// ReadOnly means that it is known to do nothing but read the paths stated.
+	ReadOnly bool `json:"readOnly,omitempty"`
+	// Reason says why it is not known to be read-only.
+	Reason string `json:"reason,omitempty"`
+}

@@ -1,0 +1,65 @@
+package effect
+
+import "encoding/json"
+
+// Extension is the MCP extension by which a client takes over the judging of
+// effects. Both sides declare it as a capability. A server then puts each
+// plan's effects, under this key, in the _meta of an elicitation.
+const Extension = "cinch/effects"
+
+// The other _meta keys that cinch uses.
+const (
+	CallerKey = "cinch/caller" // on a call: a Caller
+	GrantKey  = "cinch/grant"  // on an accepted elicitation: a Grant
+	TraitsKey = "cinch/traits" // on a tool: Traits
+	DiffKey   = "cinch/diff"   // on a result: a unified diff
+	ExitKey   = "cinch/exit"   // on a result: a command's exit status
+)
+
+// A Caller is who makes a call, and what a server must know of the caller's
+// policy in order to state the facts.
+type Caller struct {
+	Workspace string `json:"workspace"`
+	Agent     string `json:"agent"`
+	// Fence holds the host's own --root folders, if it has any.
+	Fence []string `json:"fence,omitempty"`
+	// Guarded holds the globs of the rules that restrict reading. A tool that
+	// reads a whole tree must not show the files that they match.
+	Guarded []string `json:"guarded,omitempty"`
+	// Sandbox is set if commands must be confined.
+	Sandbox *Sandbox `json:"sandbox,omitempty"`
+}
+
+// Sandbox configures the confinement of commands.
+type Sandbox struct {
+	// Writable lists folders outside the workspace, such as build caches.
+	Writable []string `json:"writable,omitempty"`
+}
+
+// A Grant comes with the approval of a delegation. Its token is good for
+// starting and following one child on the session's socket.
+type Grant struct {
+	Socket string `json:"socket"`
+	Token  string `json:"token"`
+}
+
+// Traits tell a host what MCP's annotations cannot.
+type Traits struct {
+	// Edits marks a tool that does nothing but write, which read-only mode hides.
+	Edits bool `json:"edits,omitempty"`
+	// Concurrent marks a tool that may run beside others though it is not read-only.
+	Concurrent bool `json:"concurrent,omitempty"`
+	// Delegates marks a tool that starts agents, which a child is not offered.
+	Delegates bool `json:"delegates,omitempty"`
+}
+
+// FromMeta decodes one key of a _meta map, and reports whether it held a T.
+func FromMeta[T any](meta map[string]any, key string) (value T, ok bool) {
+	raw, ok := meta[key]
+	if !ok {
+		return value, false
+	}
+	data, err := json.Marshal(raw)
+	ok = err == nil && json.Unmarshal(data, &value) == nil
+	return value, ok
+}

@@ -1,0 +1,157 @@
+package git
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"cinch/internal/xdg"
+)
+
+// Config is what cinch needs of a repository's effective configuration.
+type Config struct {
+	// ExcludesFile is the user's global ignore file.
+	ExcludesFile string
+	IgnoreCase   bool
+	// Hazard says how the repository's own config could make a reading command
+	// start a program despite [Guard]. The user's global config is trusted.
+	Hazard string
+	// HasCredentials means that a remote's URL may hold a secret.
+	HasCredentials bool
+
+	// needsGuard is set by what only [Guard] switches off.
+	needsGuard bool
+	hooksDir   string
+}
+
+// NeedsGuard reports whether a reading command could start a program if it ran
+// without [Guard].
+func (c Config) NeedsGuard() bool {
+	_, err := os.Lstat(filepath.Join(c.hooksDir, "post-index-change"))
+	return c.needsGuard || err == nil
+}
+
+// hazards lists, by section, the variables whose value git runs, or which take
+// it to files that are not checked here.
+var hazards = map[string][]string{
+	"filter":    {"clean", "smudge", "process"},
+	"diff":      {"external", "command", "textconv"},
+	"merge":     {"driver"},
+	"gpg":       {"program"},
+	"lfs":       {"clean", "smudge", "path"},
+	"hook":      {"command"},
+	"core":      {"alternaterefscommand"},
+	"include":   {"path"},
+	"includeif": {"path"},
+}
+
+const configTimeout = 2 * time.Second
+
+// configs spares a git process for as long as no config file changes.
+var configs = struct {
+	sync.Mutex
+	byRepo map[Repo]cachedConfig
+}{byRepo: map[Repo]cachedConfig{}}
+
+type cachedConfig struct {
+	Config
+	files []os.FileInfo
+}
+
+// Config asks git for the repository's configuration.
+func (r Repo) Config() Config {
+	files := r.statConfigFiles()
+	configs.Lock()
+	defer configs.Unlock()
+	if cached, ok := configs.byRepo[r]; ok && slices.EqualFunc(cached.files, files, sameVersion) {
+		return cached.Config
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), configTimeout)
+	defer cancel()
+	listing, err := output(ctx, r.Root, "config", "--list", "--show-scope", "-z")
+	config := r.parseConfig(string(listing))
+	if err != nil {
+		config.Hazard = "git could not read this repository's config"
+		return config
+	}
+	configs.byRepo[r] = cachedConfig{config, files}
+	return config
+}
+
+// parseConfig reads entries of the form scope NUL key LF value NUL.
+func (r Repo) parseConfig(listing string) Config {
+	config := Config{ExcludesFile: filepath.Join(xdg.ConfigHome(), "git", "ignore"), hooksDir: filepath.Join(r.Common, "hooks")}
+	fields := strings.Split(listing, "\x00")
+	for ; len(fields) >= 2; fields = fields[2:] {
+		key, value, hasValue := strings.Cut(fields[1], "\n")
+		switch key {
+		case "core.excludesfile":
+			config.ExcludesFile = r.expand(value)
+		case "core.hookspath":
+			config.hooksDir = r.expand(value)
+		case "core.ignorecase":
+			config.IgnoreCase = !hasValue || slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
+		}
+		config.HasCredentials = config.HasCredentials || holdsCredentials(key) || holdsCredentials(value)
+		if scope := fields[0]; scope != "local" && scope != "worktree" {
+			continue
+		}
+		if r.isHazard(key, value) {
+			config.Hazard = "this repository's config sets " + key
+		}
+		config.needsGuard = config.needsGuard || strings.HasSuffix(key, ".promisor") || key == "extensions.partialclone" ||
+			slices.ContainsFunc(overrides, func(o [2]string) bool { return strings.ToLower(o[0]) == key && key != "core.hookspath" })
+	}
+	return config
+}
+
+// holdsCredentials finds a URL with a user part, other than ssh's plain login.
+func holdsCredentials(text string) bool {
+	scheme, rest, _ := strings.Cut(text, "://")
+	host, _, _ := strings.Cut(rest, "/")
+	user, _, hasUser := strings.Cut(host, "@")
+	return hasUser && (scheme != "ssh" || strings.Contains(user, ":"))
+}
+
+func (r Repo) isHazard(key, value string) bool {
+	if key == "core.worktree" { // a submodule's points back at its own folder
+		return filepath.Join(r.Dir, value) != r.Root && value != r.Root
+	}
+	section, _, _ := strings.Cut(key, ".")
+	return slices.Contains(hazards[section], key[strings.LastIndexByte(key, '.')+1:])
+}
+
+func (r Repo) expand(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(xdg.Home(), rest)
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(r.Root, path)
+}
+
+func (r Repo) statConfigFiles() []os.FileInfo {
+	paths := []string{
+		filepath.Join(r.Common, "config"),
+		filepath.Join(r.Dir, "config.worktree"),
+		filepath.Join(xdg.Home(), ".gitconfig"),
+		filepath.Join(xdg.ConfigHome(), "git", "config"),
+	}
+	files := make([]os.FileInfo, len(paths))
+	for i, path := range paths {
+		files[i], _ = os.Stat(path)
+	}
+	return files
+}
+
+func sameVersion(a, b os.FileInfo) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+}

@@ -1,0 +1,135 @@
+package policy
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"cinch/internal/effect"
+	"cinch/internal/workspace"
+	"cinch/internal/xdg"
+)
+
+// ownFolders are the real paths of the folders with a special standing.
+type ownFolders struct {
+	home, state, jobLogs string
+	// cinch lists what steers cinch itself, the project's .cinch included.
+	cinch []string
+}
+
+func findOwnFolders(ws workspace.Workspace) func() ownFolders {
+	return sync.OnceValue(func() ownFolders {
+		own := ownFolders{home: workspace.Real(xdg.Home()), state: workspace.Real(xdg.State()), jobLogs: workspace.Real(xdg.JobLogs())}
+		for _, dir := range append(xdg.Own(), filepath.Join(ws.Dir, ".cinch")) {
+			// A settings file is often a link into a folder of dotfiles.
+			own.cinch = append(own.cinch, workspace.Real(dir),
+				workspace.Real(filepath.Join(dir, "settings.json")), workspace.Real(filepath.Join(dir, "mcp.json")))
+		}
+		return own
+	})
+}
+
+// access makes an act of a read or a write. A link is judged by its target,
+// and its own name can only make the verdict stricter.
+// script is the command that makes the access, if one does.
+func (p Policy) access(e effect.Effect, script *effect.Script) act {
+	sandboxed := script != nil && script.Sandboxed
+	name := p.ws.Name(e.Path)
+	names := slices.DeleteFunc([]string{e.Path, e.Link}, func(path string) bool { return path == "" })
+	a := act{name: name, rule: pathRule(e.Kind, name), alters: e.Kind == effect.Write}
+	a.matches = func(r Rule) bool {
+		if !r.tightens() {
+			return r.kind == string(e.Kind) && compileGlob(p.ws, r.pattern, false)(e.Path)
+		}
+		// An edit shows the lines around it, so a rule against reading bars it too.
+		return (r.kind == string(e.Kind) || r.kind == string(effect.Read)) &&
+			slices.ContainsFunc(names, compileGlob(p.ws, r.pattern, true))
+	}
+	if e.Kind == effect.Read {
+		a.usual = p.usualRead(e, name, names, sandboxed)
+	} else {
+		a.name = "writing " + name
+		a.vscode = editByVSCode(p.VSCode, p.ws, names)
+		a.usual = p.usualWrite(e, name, names, sandboxed)
+		if a.vscode.Decision == Allow { // it can lift only some of the built-in questions
+			a.vscode = Verdict{}
+		}
+	}
+	if p.Sandbox && script != nil && !sandboxed && (e.Kind == effect.Write || !p.ws.Contains(e.Path) && !p.isJobLog(e.Path)) {
+		a.floor = leavesSandbox("the command")
+	}
+	if p.altersCinch(e) {
+		a.floor = builtIn(p.withoutApproval(), "%s is part of cinch's own settings or state", name)
+		a.floor.Firm = true
+	}
+	return a
+}
+
+func (p Policy) usualRead(e effect.Effect, name string, names []string, sandboxed bool) Verdict {
+	switch {
+	case slices.ContainsFunc(names, sensitiveFiles) || workspace.Within(p.folders().state, e.Path):
+		return builtIn(Ask, "%s is a sensitive file, which may hold secrets", name)
+	case p.ws.Contains(e.Path):
+		return builtIn(Allow, "it reads inside the workspace")
+	case p.isJobLog(e.Path):
+		return builtIn(Allow, "it reads a command's log")
+	case sandboxed || e.Presumed:
+		return builtIn(Allow, "the command itself is what is judged")
+	}
+	return p.outside(name)
+}
+
+func (p Policy) usualWrite(e effect.Effect, name string, names []string, sandboxed bool) Verdict {
+	listed := func(list func(string) bool) bool {
+		return slices.ContainsFunc(names, func(path string) bool { return list(belowRoot(p.ws, path)) })
+	}
+	lifted := editByVSCode(p.VSCode, p.ws, names).Decision == Allow
+	switch {
+	case sandboxed:
+		return builtIn(Allow, "the command runs in the sandbox")
+	case !p.ws.Contains(e.Path):
+		return p.outside(name)
+	case listed(steeringFiles) || p.isHomeDotfile(e.Path):
+		return builtIn(Ask, "%s configures git, an agent or another tool", name)
+	case p.NamedByConfig != nil && p.NamedByConfig(e.Path):
+		return builtIn(Ask, "%s is run by a hook or an MCP server of this project", name)
+	case !lifted && slices.ContainsFunc(names, sensitiveFiles):
+		return builtIn(Ask, "%s is a sensitive file, which may hold secrets", name)
+	case !lifted && listed(buildFiles):
+		return builtIn(Ask, "%s is a build file, from which tools run code", name)
+	case e.Change == effect.Redirect && p.Level != Client:
+		return builtIn(Ask, "the command redirects its output into %s", name)
+	}
+	return builtIn(Allow, "it writes inside the workspace")
+}
+
+func (p Policy) outside(name string) Verdict {
+	if len(p.ws.Roots) == 0 {
+		return builtIn(Ask, "%s is outside any workspace (the home or root folder is none: start in a project, or pass --root)", name)
+	}
+	return builtIn(Ask, "%s is outside the workspace %s", name, strings.Join(p.ws.Roots, ", "))
+}
+
+// isJobLog leaves out the folder itself: a log's random name is what keeps it
+// from the agents of other projects.
+func (p Policy) isJobLog(path string) bool { return filepath.Dir(path) == p.folders().jobLogs }
+
+// isHomeDotfile matters where a user has made the home folder a root.
+func (p Policy) isHomeDotfile(path string) bool {
+	home := p.folders().home
+	rel, ok := workspace.Below(home, path)
+	return ok && strings.HasPrefix(rel, ".") && workspace.Within(p.ws.RootOf(path), home)
+}
+
+func (p Policy) altersCinch(e effect.Effect) bool {
+	if e.Kind == effect.Read && (!e.Presumed || p.isJobLog(e.Path)) {
+		return false
+	}
+	path := strings.ToLower(e.Path)
+	return slices.ContainsFunc(p.folders().cinch, func(own string) bool {
+		own = strings.ToLower(own)
+		removesIt := (e.Change == effect.Delete || e.Change == effect.Move) && workspace.Within(path, own)
+		return removesIt || workspace.Within(own, path)
+	})
+}

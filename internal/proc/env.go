@@ -1,0 +1,64 @@
+// Package proc starts child processes with a deliberate environment, and ends
+// them together with their descendants.
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// AgentVariable is set for every command that an agent runs.
+const AgentVariable = "CINCH_AGENT"
+
+// modelKeys are the variables that hold a model provider's credentials.
+var modelKeys = []string{
+	"OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "AZURE_OPENAI_API_KEY", "OPENROUTER_API_KEY",
+	"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY",
+}
+
+// baseVariables are what any program needs in order to start.
+var baseVariables = []string{
+	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "LC_ALL", "LC_CTYPE",
+	"XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
+	"SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "PATHEXT", "TEMP", "TMP", "USERPROFILE", "USERNAME",
+	"APPDATA", "LOCALAPPDATA", "PROGRAMFILES",
+}
+
+// EnvWithoutKeys is this process's environment, less the model keys.
+func EnvWithoutKeys() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return named(entry, modelKeys) })
+}
+
+// BaseEnv is the part of this process's environment that a stranger may see.
+func BaseEnv() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return !named(entry, baseVariables) })
+}
+
+func named(entry string, names []string) bool {
+	name, _, _ := strings.Cut(entry, "=")
+	return slices.Contains(names, strings.ToUpper(name))
+}
+
+// Sibling finds another binary of the suite: beside this one, else on PATH.
+func Sibling(name string) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	if real, err := filepath.EvalSymlinks(self); err == nil {
+		self = real
+	}
+	path, err := exec.LookPath(filepath.Join(filepath.Dir(self), name))
+	if err != nil {
+		path, err = exec.LookPath(name)
+	}
+	if errors.Is(err, exec.ErrNotFound) {
+		return "", fmt.Errorf("%s is neither in %s nor on PATH; install all of cinch's binaries into one folder", name, filepath.Dir(self))
+	}
+	return path, err
+}

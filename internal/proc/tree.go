@@ -1,0 +1,63 @@
+package proc
+
+import (
+	"crypto/rand"
+	"os/exec"
+	"sync"
+	"time"
+)
+
+// treeVariable marks every process of a tree that keeps its environment.
+const treeVariable = "CINCH_JOB"
+
+// graceTime is how long processes get between SIGTERM and SIGKILL. It is short,
+// since clients kill a server that takes a second to end.
+const graceTime = 400 * time.Millisecond
+
+// A Tree is a detached process and all that it starts.
+type Tree struct {
+	leader int
+	mark   string
+	// sessions holds those that members have been seen in.
+	sessions sync.Map
+}
+
+// StartTree detaches cmd, and has start start it. The caller must wait for it.
+func StartTree(cmd *exec.Cmd, start func(*exec.Cmd) error) (*Tree, error) {
+	t := &Tree{mark: treeVariable + "=" + rand.Text()}
+	cmd.Env = append(cmd.Env, t.mark)
+	if cmd.SysProcAttr == nil {
+		Detach(cmd)
+	}
+	err := adopt(func() (int, error) {
+		if err := start(cmd); err != nil {
+			return 0, err
+		}
+		t.leader = cmd.Process.Pid
+		return t.leader, nil
+	})
+	return t, err
+}
+
+// Stop ends the tree: gently, and after a short while by force.
+func (t *Tree) Stop() { stop(t.signal) }
+
+// stop takes a function that signals the processes, and reports whether there were any.
+func stop(signal func(how severity) bool) {
+	deadline := time.Now().Add(graceTime)
+	for alive := signal(gently); alive && time.Now().Before(deadline); alive = signal(onlyLook) {
+		time.Sleep(5 * time.Millisecond)
+	}
+	// A process can fork while the others are being killed.
+	for deadline = time.Now().Add(graceTime); signal(byForce) && time.Now().Before(deadline); {
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
+type severity int
+
+const (
+	onlyLook severity = iota
+	gently
+	byForce
+)

@@ -1,0 +1,98 @@
+package workspace
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// SniffBytes is how much of a file decides whether it is text, as in git.
+const SniffBytes = 8000
+
+// An Encoding is what a byte order mark says about a file. Nothing else is
+// guessed: without a mark, the bytes are taken as they are.
+type Encoding struct {
+	Mark string
+	// Wide is nil for UTF-8 and for unmarked files.
+	Wide encoding.Encoding
+}
+
+var markedEncodings = []Encoding{
+	{"\xef\xbb\xbf", nil},
+	{"\xff\xfe", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{"\xfe\xff", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+}
+
+// Sniff tells from the start of a file how it is encoded, and whether it is text.
+func Sniff(data []byte) (enc Encoding, isText bool) {
+	head := data[:min(len(data), SniffBytes)]
+	for _, marked := range markedEncodings {
+		if bytes.HasPrefix(head, []byte(marked.Mark)) {
+			enc = marked
+		}
+	}
+	return enc, bytes.IndexByte(enc.Decode(head), 0) < 0
+}
+
+// Decode returns a file's text without its mark, and UTF-16 as UTF-8.
+func (e Encoding) Decode(data []byte) []byte {
+	if data = data[len(e.Mark):]; e.Wide != nil {
+		data, _ = e.Wide.NewDecoder().Bytes(data) // it replaces what is invalid
+	}
+	return data
+}
+
+// Encode undoes Decode. The result is never nil.
+func (e Encoding) Encode(text string) []byte {
+	if e.Wide != nil {
+		text, _ = e.Wide.NewEncoder().String(text) // it replaces what is invalid
+	}
+	return append(append(make([]byte, 0, len(e.Mark)+len(text)), e.Mark...), text...)
+}
+
+// Spell quotes a name that would otherwise break a listing's lines.
+func Spell(name string) string {
+	if strings.ContainsFunc(name, func(r rune) bool { return r < ' ' }) {
+		return strconv.Quote(name)
+	}
+	return name
+}
+
+// ReadText reads a file that a walk has found, into a buffer that it reuses and
+// grows. It follows no final link, and returns nil for a binary file.
+func ReadText(path string, limit int64, buffer *[]byte) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|noFollow, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, err
+	}
+	const firstRead = 64 << 10 // all of most files, and little of a binary one
+	data := (*buffer)[:0]
+	for _, size := range []int64{min(info.Size(), firstRead), info.Size()} {
+		if size > limit {
+			return nil, tooLarge(limit)
+		}
+		data = slices.Grow(data, int(size)-len(data))
+		*buffer = data
+		n, err := io.ReadFull(file, data[len(data):size])
+		if data = data[:len(data)+n]; err != nil && err != io.EOF && err != io.ErrUnexpectedEOF {
+			return nil, err
+		}
+		if _, isText := Sniff(data); !isText {
+			return nil, nil
+		}
+	}
+	encoding, _ := Sniff(data)
+	return encoding.Decode(data), nil
+}
