@@ -1,0 +1,76 @@
+package text
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	"cinch/internal/workspace"
+)
+
+// A Format is how a file stores its text.
+type Format struct {
+	encoding workspace.Encoding
+	// crOnly marks a file whose lines all end in a lone CR.
+	crOnly bool
+}
+
+// EndsLinesWithCR tells from the start of a text whether lone CRs end its lines.
+func EndsLinesWithCR(head []byte) bool {
+	return bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(bytes.TrimSuffix(head, []byte("\r")), '\r') >= 0
+}
+
+// Decode returns a file's text, or fails if that could not be written back
+// byte for byte.
+func Decode(data []byte) (string, Format, error) {
+	encoding, isText := workspace.Sniff(data)
+	if !isText {
+		return "", Format{}, errors.New("it is a binary file")
+	}
+	decoded := encoding.Decode(data)
+	text, format := string(decoded), Format{encoding, EndsLinesWithCR(decoded)}
+	if encoding.Wide != nil && !bytes.Equal(encoding.Encode(text), data) {
+		return "", Format{}, errors.New("it is not valid UTF-16, so writing it back would alter other bytes")
+	}
+	if format.crOnly {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
+	return text, format, nil
+}
+
+// Encode undoes [Decode].
+func (f Format) Encode(text string) []byte {
+	if f.crOnly {
+		text = strings.ReplaceAll(text, "\n", "\r")
+	}
+	return f.encoding.Encode(text)
+}
+
+// CheckEncoding refuses to bring UTF-8 into a file of some other, unknown encoding.
+func CheckEncoding(before, after string) error {
+	prefix, suffix := commonEnds(before, after)
+	changed := after[prefix : len(after)-suffix]
+	if isASCII(changed) || utf8.ValidString(before) {
+		return nil
+	}
+	checked := map[string]bool{}
+	for rest := changed; rest != ""; {
+		_, size := utf8.DecodeRuneInString(rest)
+		if char := rest[:size]; size > 1 && !checked[char] {
+			if checked[char] = true; !strings.Contains(before, char) {
+				return errors.New("the file is not UTF-8 and its encoding is unknown, so " + char + " cannot be written to it. Use only ASCII")
+			}
+		}
+		rest = rest[size:]
+	}
+	return nil
+}
+
+// WithLineEndsOf gives new content the CRLF of a text that has no other line end.
+func WithLineEndsOf(old, content string) string {
+	if lines := strings.Count(old, "\n"); lines > 0 && lines == strings.Count(old, "\r\n") {
+		return strings.ReplaceAll(withLF(content), "\n", "\r\n")
+	}
+	return content
+}

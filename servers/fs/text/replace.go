@@ -1,0 +1,202 @@
+package text
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
+)
+
+// MaxBytes is the largest text that an edit may start from or lead to.
+const MaxBytes = 64 << 20
+
+// nearbyBytes is how much of the file, on each side, shows its style of indentation.
+const nearbyBytes = 4 << 10
+
+// An Outcome is the result of an edit.
+type Outcome struct {
+	Text   string
+	Places int
+	// Tolerated names what differed from the quotation, or is empty.
+	Tolerated string
+}
+
+// Replace puts replacement where old stands: at its only place, or at all of them.
+func Replace(text, old, replacement string, all bool) (Outcome, error) {
+	old, replacement = withLF(old), withLF(replacement)
+	q := quotation{text: old}
+	matches, err := q.find(text, nil)
+	switch {
+	case err != nil:
+		return Outcome{}, err
+	case len(matches) == 0 && strings.HasSuffix(old, "\n"):
+		return onCompleteLines(text, old, func(text string) (Outcome, error) { return Replace(text, old, replacement, all) })
+	case len(matches) == 0:
+		return Outcome{}, missing(text, old)
+	case len(matches) > 1 && !all:
+		return Outcome{}, ambiguous(matches)
+	}
+	edit := newRewrite(old, replacement)
+	var splices []splice
+	size, end := len(text), 0
+	for _, m := range matches {
+		if m.start >= end {
+			s := edit.at(text, m)
+			splices, size, end = append(splices, s), size+len(s.text)-(s.end-s.start), m.end
+		}
+		if size > MaxBytes {
+			return Outcome{}, fmt.Errorf("the result would be over the limit of %d MiB", MaxBytes>>20)
+		}
+	}
+	return Outcome{applySplices(text, splices), len(splices), matches[0].String()}, nil
+}
+
+// onCompleteLines lets a quotation of whole lines match a last line that has no
+// line end, and leaves the file without one.
+func onCompleteLines(text, old string, edit func(string) (Outcome, error)) (Outcome, error) {
+	if text == "" || strings.HasSuffix(text, "\n") {
+		return Outcome{}, missing(text, old)
+	}
+	outcome, err := edit(text + lastLineEnd(text))
+	outcome.Text, _ = cutLineEnd(outcome.Text)
+	return outcome, err
+}
+
+func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
+
+// ErrAmbiguous marks a quotation that stands in several places.
+var ErrAmbiguous = errors.New("it matches several places")
+
+func ambiguous(matches []match) error {
+	const maxListed = 20
+	var lines []string
+	for _, m := range matches[:min(len(matches), maxListed)] {
+		lines = append(lines, strconv.Itoa(m.line))
+	}
+	if len(matches) > maxListed {
+		lines = append(lines, "...")
+	}
+	return fmt.Errorf("%w: %d, at lines %s", ErrAmbiguous, len(matches), strings.Join(lines, ", "))
+}
+
+// A rewrite is the model's change, line by line.
+type rewrite struct {
+	sent  string
+	lines []newLine
+}
+
+type newLine struct {
+	text string
+	// old is the index of the line that it keeps or takes the place of, or -1.
+	old  int
+	kept bool
+}
+
+func newRewrite(old, replacement string) rewrite {
+	before, after := strings.Split(old, "\n"), strings.Split(replacement, "\n")
+	r := rewrite{sent: replacement + "\n" + old}
+	oldIndex := 0
+	keepUntil := func(end int) {
+		for ; oldIndex < end; oldIndex++ {
+			r.lines = append(r.lines, newLine{before[oldIndex], oldIndex, true})
+		}
+	}
+	for _, diff := range lcs.DiffLines(before, after) {
+		keepUntil(diff.Start)
+		for i, line := range after[diff.ReplStart:diff.ReplEnd] {
+			partner := diff.Start + i
+			if partner >= diff.End {
+				partner = -1
+			}
+			r.lines = append(r.lines, newLine{line, partner, false})
+		}
+		oldIndex = diff.End
+	}
+	keepUntil(len(before))
+	return r
+}
+
+type splice struct {
+	start, end int
+	text       string
+}
+
+// at works the change out for one match. Kept lines keep their bytes, and new
+// lines take the file's indentation and the line end of their neighbours.
+func (r rewrite) at(text string, m match) splice {
+	span := text[m.start:m.end]
+	found := strings.SplitAfter(span, "\n")
+	headless := m.indents != nil && m.indents.headless
+	reindent := m.indents.translator(r.sent, text[max(0, m.start-nearbyBytes):min(len(text), m.end+nearbyBytes)])
+	var out strings.Builder
+	lineEnd := m.lineEnd
+	for i, line := range r.lines {
+		content := line.text
+		if !headless || i > 0 {
+			content = reindent(content)
+		}
+		if line.old >= 0 {
+			oldContent, oldLineEnd := cutLineEnd(found[line.old])
+			if line.kept && (!headless || (i == 0) == (line.old == 0)) {
+				content = oldContent
+			}
+			if oldLineEnd != "" {
+				lineEnd = oldLineEnd
+			}
+		}
+		if out.WriteString(content); i < len(r.lines)-1 {
+			out.WriteString(lineEnd)
+		}
+	}
+	// Without its unchanged ends, a splice does not collide with a neighbour's context.
+	prefix, suffix := commonEnds(span, out.String())
+	return splice{m.start + prefix, m.end - suffix, out.String()[prefix : out.Len()-suffix]}
+}
+
+// commonEnds measures the whole lines with which two texts both begin and end.
+func commonEnds(a, b string) (prefix, suffix int) {
+	const block = 1024 // compared at memcmp's speed
+	shorter := min(len(a), len(b))
+	for prefix+block <= shorter && a[prefix:prefix+block] == b[prefix:prefix+block] {
+		prefix += block
+	}
+	for prefix < shorter && a[prefix] == b[prefix] {
+		prefix++
+	}
+	prefix = strings.LastIndexByte(a[:prefix], '\n') + 1
+	a, b, shorter = a[prefix:], b[prefix:], shorter-prefix
+	for suffix+block <= shorter && a[len(a)-suffix-block:len(a)-suffix] == b[len(b)-suffix-block:len(b)-suffix] {
+		suffix += block
+	}
+	for suffix < shorter && a[len(a)-suffix-1] == b[len(b)-suffix-1] {
+		suffix++
+	}
+	startsLine := func(text string) bool { return suffix == len(text) || text[len(text)-suffix-1] == '\n' }
+	if !startsLine(a) || !startsLine(b) {
+		suffix -= len(lineAt(a, len(a)-suffix))
+	}
+	return prefix, suffix
+}
+
+// applySplices takes splices that are in order and do not overlap.
+func applySplices(text string, splices []splice) string {
+	parts := make([]string, 0, 2*len(splices)+1)
+	done := 0
+	for _, s := range splices {
+		parts, done = append(parts, text[done:s.start], s.text), s.end
+	}
+	return strings.Join(append(parts, text[done:]), "")
+}
+
+func sortSplices(splices []splice) (overlap bool) {
+	slices.SortStableFunc(splices, func(a, b splice) int { return a.start - b.start })
+	for i := 1; i < len(splices); i++ {
+		if splices[i].start < splices[i-1].end {
+			return true
+		}
+	}
+	return false
+}
