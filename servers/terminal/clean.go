@@ -1,0 +1,77 @@
+package terminal
+
+import (
+	"bytes"
+	"unicode/utf8"
+)
+
+const escape = 0x1b
+
+// clean appends text as a terminal would leave it: without escape codes, and
+// with only the last of the versions of a line that were drawn over each other.
+func clean(out, text []byte) []byte {
+	if !hasControls(text) {
+		return append(out, text...)
+	}
+	lineStart, returned := len(out), false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\n':
+			out, returned = append(out, c), false
+			lineStart = len(out)
+		case c == '\r':
+			returned = true
+		case c == '\b':
+			_, size := utf8.DecodeLastRune(out[lineStart:])
+			out = out[:len(out)-size]
+		case c == escape:
+			code := text[i : i+escapeLength(text[i:])]
+			returned = returned || string(code) == "\x1b[G" || string(code) == "\x1b[1G" || string(code) == "\x1b[0G"
+			i += len(code) - 1
+		case c == 0: // it separates names in the output of -z and -print0
+			out = append(out, `\0`...)
+		case c >= ' ' && c != 0x7f || c == '\t':
+			if returned {
+				out, returned = out[:lineStart], false
+			}
+			out = append(out, c)
+		}
+	}
+	return out
+}
+
+func hasControls(text []byte) bool {
+	for _, c := range text {
+		if c < ' ' && c != '\n' && c != '\t' {
+			return true
+		}
+	}
+	return false
+}
+
+// escapeLength measures the ECMA-48 sequence that text starts with. None is
+// taken to reach past the end of its line.
+func escapeLength(text []byte) int {
+	if end := bytes.IndexByte(text[:min(len(text), 4096)], '\n'); end >= 0 {
+		text = text[:end]
+	}
+	if len(text) < 2 {
+		return len(text)
+	}
+	first, last := 1, byte('0')
+	switch text[1] {
+	case ']', 'P', 'X', '^', '_': // a string, up to BEL or ESC \
+		if end := bytes.IndexAny(text[2:], "\a\x1b"); end >= 0 {
+			return min(len(text), 2+end+map[byte]int{'\a': 1, escape: 2}[text[2+end]])
+		}
+		return len(text)
+	case '[':
+		first, last = 2, '@'
+	}
+	for i := first; i < len(text); i++ {
+		if text[i] >= last {
+			return i + 1
+		}
+	}
+	return len(text)
+}

@@ -1,0 +1,281 @@
+package shell
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"cinch/internal/effect"
+	"cinch/internal/workspace"
+)
+
+const (
+	maxFields = 20_000
+	// processFile stands for the pipe that <(command) expands to.
+	processFile = "/dev/fd/63"
+)
+
+// A field is one argument after expansion.
+type field struct {
+	text  string
+	known bool
+	// single means that an unknown field is at least exactly one argument.
+	single bool
+}
+
+// knownPrefix returns the fields up to the first that is not known.
+func knownPrefix(fields []field) (texts []string, complete bool) {
+	for _, f := range fields {
+		if !f.known {
+			return texts, false
+		}
+		texts = append(texts, f.text)
+	}
+	return texts, true
+}
+
+func (a *analyzer) expandAll(w *world, words []*syntax.Word) (fields []field) {
+	for _, word := range words {
+		fields = append(fields, a.expand(w, word)...)
+	}
+	return fields
+}
+
+// expand returns the arguments that a word becomes, and walks the commands in it.
+func (a *analyzer) expand(w *world, word *syntax.Word) []field {
+	if text := word.Lit(); text != "" && !strings.ContainsAny(text, `*?[{~\`) {
+		return []field{{text, true, true}}
+	}
+	if !a.inspect(w, word) {
+		single := !slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
+			_, isQuoted := part.(*syntax.DblQuoted)
+			return !isQuoted
+		})
+		a.splitsUnknown = a.splitsUnknown || !single
+		return []field{{single: single}}
+	}
+	config, globs := a.expansion(w), false
+	config.ReadDir2 = func(string) ([]fs.DirEntry, error) {
+		globs = true
+		return nil, nil
+	}
+	texts, ok := fieldsOf(config, word)
+	if globs {
+		a.Globs = true
+		ok = ok && a.mayGlob(w, texts)
+		if config.ReadDir2 = a.listFolder; ok {
+			texts, ok = fieldsOf(config, word)
+		}
+	}
+	if a.steps += len(texts) / 10; !ok {
+		a.doubt(a.text(word), "cannot be expanded in advance")
+		return []field{{}}
+	}
+	fields := make([]field, len(texts))
+	for i, text := range texts {
+		fields[i] = field{text, true, true}
+	}
+	return fields
+}
+
+func fieldsOf(config *expand.Config, word *syntax.Word) (texts []string, ok bool) {
+	for text, err := range expand.FieldsSeq(config, word) {
+		if err != nil || len(texts) == maxFields {
+			return nil, false
+		}
+		texts = append(texts, text)
+	}
+	return texts, true
+}
+
+// value expands a word that is neither split nor globbed. It is nil if unknown.
+func (a *analyzer) value(w *world, word *syntax.Word) *string {
+	// Outside quotes, the library keeps backslashes here, and bash has more places for ~.
+	if !a.inspect(w, word) || slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
+		literal, ok := part.(*syntax.Lit)
+		return ok && strings.ContainsAny(literal.Value, `\~`)
+	}) {
+		return nil
+	}
+	text, err := expand.Literal(a.expansion(w), word)
+	if err != nil || len(text) > MaxScriptBytes/16 {
+		return nil
+	}
+	return &text
+}
+
+// expansion configures the library for words that inspect has accepted.
+func (a *analyzer) expansion(w *world) *expand.Config {
+	return &expand.Config{
+		Env: variables{a, w},
+		CmdSubst: func(out io.Writer, _ *syntax.CmdSubst) error { // only $(pwd) counts as known
+			_, err := io.WriteString(out, w.dir)
+			return err
+		},
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return processFile, nil },
+	}
+}
+
+// mayGlob checks patterns before they are expanded: nothing outside the
+// workspace is listed in order to plan.
+func (a *analyzer) mayGlob(w *world, patterns []string) bool {
+	for _, pattern := range patterns {
+		meta := strings.IndexAny(pattern, "*?[")
+		if meta < 0 {
+			continue
+		}
+		base := pattern[:strings.LastIndexByte(pattern[:meta], '/')+1]
+		start, _ := a.reach(w, base+".")
+		if !a.Workspace.Contains(start.Real) {
+			a.statePath(start)
+			return false
+		}
+		for part := range strings.SplitSeq(pattern[len(base):], "/") {
+			// Before version 5.2, bash lets a pattern match "..".
+			reachesUp, _ := path.Match(strings.ReplaceAll(part, "[!", "[^"), "..")
+			if reachesUp && part[0] == '.' || strings.Contains(part, "[[") || strings.Contains(part, "[=") || strings.Contains(part, "[:") {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// listFolder serves the expansion of a glob.
+func (a *analyzer) listFolder(dir string) ([]fs.DirEntry, error) {
+	real := workspace.Real(dir)
+	onTheWayIn := slices.ContainsFunc(a.Workspace.Roots, func(root string) bool { return workspace.Within(filepath.Clean(dir), root) })
+	if !a.Workspace.Contains(real) && !onTheWayIn && isDir(real) {
+		a.state(effect.Effect{Kind: effect.Read, Path: real})
+		return nil, nil
+	}
+	if a.steps++; a.steps > maxSteps || !isDir(real) { // opening a pipe would block
+		return nil, fs.ErrNotExist
+	}
+	return os.ReadDir(real)
+}
+
+// inspect walks the commands inside a word, and reports whether the word's
+// value can be known.
+func (a *analyzer) inspect(w *world, word *syntax.Word) bool {
+	if word == nil {
+		return true
+	}
+	known := a.inspectParts(w, word.Parts)
+	var unquoted strings.Builder
+	expands := false
+	for _, part := range word.Parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			unquoted.WriteString(part.Value)
+		case *syntax.ParamExp:
+			expands = expands || part.Short
+		}
+	}
+	text := unquoted.String()
+	hasBraces := strings.Contains(text, "{") && (strings.Contains(text, ",") || strings.Contains(text, ".."))
+	if hasBraces && (expands || strings.ContainsAny(text, `$~\`) || hasLetterRange(text)) {
+		// Bash expands braces first, and so can put together a name that is not written.
+		a.doubt(a.text(word), "mixes braces with other expansions")
+		return false
+	}
+	first, _ := word.Parts[0].(*syntax.Lit)
+	if first != nil && strings.HasPrefix(first.Value, "~") && !strings.HasPrefix(first.Value, "~/") && word.Lit() != "~" {
+		return false
+	}
+	return known
+}
+
+func hasLetterRange(text string) bool {
+	for _, group := range strings.Split(text, "{")[1:] {
+		if group, _, _ = strings.Cut(group, "}"); strings.Contains(group, "..") && !strings.Contains(group, ",") && strings.Trim(group, "0123456789.") != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *analyzer) inspectParts(w *world, parts []syntax.WordPart) (known bool) {
+	known = true
+	for _, part := range parts {
+		known = a.inspectPart(w, part) && known
+	}
+	return known
+}
+
+func (a *analyzer) inspectPart(w *world, part syntax.WordPart) (known bool) {
+	switch part := part.(type) {
+	case *syntax.Lit:
+		return true
+	case *syntax.SglQuoted:
+		return !part.Dollar || !strings.Contains(commonEscapes.Replace(part.Value), `\`)
+	case *syntax.DblQuoted:
+		return a.inspectParts(w, part.Parts) && !part.Dollar
+	case *syntax.ParamExp:
+		return a.inspectParameter(w, part)
+	case *syntax.CmdSubst:
+		if part.TempFile || part.ReplyVar || part.Backquotes && strings.Contains(a.text(part), `\`) {
+			a.unknown(a.text(part), "is a substitution that cannot be followed")
+		}
+		a.statements(part.Stmts, []*world{w})
+		return !w.lost && !a.functions["pwd"] && len(part.Stmts) == 1 && a.text(part.Stmts[0]) == "pwd"
+	case *syntax.ProcSubst:
+		a.statements(part.Stmts, []*world{w})
+		return true
+	case *syntax.ArithmExp:
+		a.inspectArithmetic(w, part)
+		return false
+	}
+	a.unknown(a.text(part), "is an expansion that cannot be followed")
+	a.within(w, part)
+	return false
+}
+
+var commonEscapes = strings.NewReplacer(`\\`, "", `\n`, "", `\t`, "", `\r`, "")
+
+// inspectArithmetic accepts only numbers: bash evaluates a variable's value as
+// an expression, and a subscript in that can run commands.
+func (a *analyzer) inspectArithmetic(w *world, expression *syntax.ArithmExp) {
+	if strings.Trim(a.text(expression)[1:], "0123456789+-*/%() ") != "" {
+		a.doubt(a.text(expression), "is arithmetic on more than plain numbers, which can run commands")
+		a.within(w, expression)
+	}
+}
+
+func (a *analyzer) inspectParameter(w *world, p *syntax.ParamExp) (known bool) {
+	text := a.text(p)
+	operates := p.Exp != nil && !slices.Contains(harmlessOperators, p.Exp.Op)
+	// Quotes inside ${...} mean different things to bash and to the parser.
+	if p.Param == nil || p.Excl || p.Index != nil || p.Slice != nil || p.Names != 0 || operates || strings.ContainsAny(text, `'\`) {
+		a.unknown(text, "is an expansion that can set variables or run commands")
+		a.within(w, p)
+		return false
+	}
+	_, known = a.lookup(w, p.Param.Value)
+	if !known && !a.isHarmlessUnknown(w, p.Param.Value) {
+		name := "$" + p.Param.Value
+		a.record(effect.Command{Text: name, Words: []string{name}, Reason: "reads a variable that may hold a secret"})
+	}
+	if p.Repl != nil {
+		a.inspect(w, p.Repl.Orig)
+		a.inspect(w, p.Repl.With)
+		return false
+	}
+	if p.Exp != nil {
+		// Only a plain word is sure to mean the same to the library.
+		return a.inspect(w, p.Exp.Word) && known && (p.Exp.Word == nil || !strings.ContainsAny(a.text(p.Exp.Word), "\"$`~[ \t\n"))
+	}
+	return known && !p.Length
+}
+
+var harmlessOperators = []syntax.ParExpOperator{
+	syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AlternateUnset, syntax.AlternateUnsetOrNull,
+	syntax.RemSmallPrefix, syntax.RemLargePrefix, syntax.RemSmallSuffix, syntax.RemLargeSuffix,
+}
