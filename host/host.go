@@ -1,0 +1,154 @@
+// Package host is the binary cinch: its command line, and the wiring of
+// config, servers, policy, model and session into an agent.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"cinch/host/mcpclient"
+	"cinch/host/model"
+	"cinch/host/session"
+	"cinch/internal/cli"
+	"cinch/internal/config"
+	"cinch/internal/event"
+	"cinch/internal/policy"
+	"cinch/internal/workspace"
+)
+
+// defaultMaxRounds is a backstop against a model that never ends its turn.
+const defaultMaxRounds = 2000
+
+// Command returns the root of the command line.
+func Command() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "cinch",
+		Short: "A coding agent made of MCP servers",
+		Example: `  export CINCH_MODEL=MODEL OPENAI_API_KEY=KEY
+  cinch run --allow 'exec:go test' "fix the failing test"`,
+	}
+	root.AddCommand(runCommand(), serveCommand(), toolsCommand(), callCommand(), policyCommand(), trustCommand(), doctorCommand())
+	return root
+}
+
+// options are the flags that the commands share.
+type options struct {
+	config.PolicyFlags
+	model     config.Model
+	mcpConfig string
+	trust     bool
+	maxRounds int
+}
+
+func (o *options) register(flags *pflag.FlagSet) {
+	flags.SortFlags = false
+	o.Register(flags, policy.Bypass, "to approve all that no rule denies")
+	flags.StringVar(&o.mcpConfig, "mcp-config", "", "use only the servers in `FILE`")
+	flags.BoolVar(&o.trust, "trust", false, "trust the project's config for this run")
+	o.maxRounds = defaultMaxRounds
+}
+
+func (o *options) registerWithModel(flags *pflag.FlagSet) {
+	flags.StringVar(&o.model.Name, "model", "", "the model's `NAME` (default $CINCH_MODEL)")
+	flags.StringVar(&o.model.Fast, "fast-model", "", "the `NAME` of the model for Explore subagents (default the main model)")
+	flags.IntVar(&o.model.ContextWindow, "context-window", 0, "stop rather than send more than `N` tokens")
+	flags.IntVar(&o.maxRounds, "max-rounds", defaultMaxRounds, "stop an agent after `N` model requests")
+	o.register(flags)
+}
+
+// A host is one process's configuration, servers and session.
+type host struct {
+	options  *options
+	ws       workspace.Workspace
+	loader   *config.Loader
+	settings config.Settings
+	servers  []config.Server
+	provider func() (*model.Provider, error)
+
+	pool    *mcpclient.Pool
+	session *session.Session
+
+	mu sync.Mutex
+	// policy grows by the rules that the user approves.
+	policy policy.Policy
+}
+
+// load reads the configuration, and starts nothing.
+func load(o *options) (h *host, err error) {
+	if o.maxRounds < 1 || o.model.ContextWindow < 0 {
+		return nil, cli.Usagef("--max-rounds and --context-window must be positive")
+	}
+	h = &host{options: o}
+	if len(o.Roots) == 0 {
+		h.ws, err = workspace.At(".")
+	} else if h.ws, err = workspace.Fenced(o.Roots...); err != nil {
+		err = cli.Usagef("--root: %w", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if h.loader, err = config.NewLoader(h.ws, o.trust); err != nil {
+		return nil, err
+	}
+	if h.settings, err = h.loader.Settings(o.model); err != nil {
+		return nil, err
+	}
+	if h.policy, err = o.Apply(h.settings.Policy); err != nil {
+		return nil, err
+	}
+	if h.policy.Level == policy.Bypass && h.settings.BypassForbiddenBy != "" {
+		return nil, fmt.Errorf("--permission bypass is forbidden by %s", h.settings.BypassForbiddenBy)
+	}
+	h.provider = sync.OnceValues(func() (*model.Provider, error) {
+		if h.settings.Model.Name == "" {
+			return nil, errors.New("no model is set: set CINCH_MODEL or pass --model, and set OPENAI_API_KEY or OPENAI_BASE_URL")
+		}
+		return model.NewProvider(h.settings.Model.BaseURL, modelKey())
+	})
+	h.servers, err = h.loader.Servers(o.mcpConfig)
+	return h, err
+}
+
+func modelKey() string { return strings.TrimSpace(os.Getenv(model.KeyVariable)) }
+
+// openTools lists the servers' tools. The caller must close the pool.
+func (h *host) openTools(ctx context.Context) { h.pool = mcpclient.Open(ctx, h.servers, h.ws.Dir) }
+
+// notices says what of the configuration is not in effect.
+func (h *host) notices() (notices []string) {
+	for _, request := range h.loader.Untrusted {
+		notices = append(notices, fmt.Sprintf("skipped %s in %s: it is not trusted; review it with 'cinch trust'", request.What, h.ws.Name(request.File)))
+	}
+	for _, problem := range h.pool.Problems {
+		notices = append(notices, problem.Error())
+	}
+	return notices
+}
+
+func (h *host) printNotices() {
+	for _, notice := range h.notices() {
+		fmt.Fprintln(os.Stderr, "cinch:", cli.Printable(notice))
+	}
+}
+
+// withSession runs work in a new session, and then ends that and the servers.
+func (h *host) withSession(ctx context.Context, attended bool, work func() error) (err error) {
+	h.openTools(ctx)
+	defer h.pool.Close()
+	h.session, err = session.New(ctx, session.Options{Workspace: h.ws.Dir, Secret: modelKey(), Attended: attended, Run: h.runTurn})
+	if err != nil {
+		return err
+	}
+	for _, notice := range h.notices() {
+		h.session.Log.Notice(event.MainAgent, notice)
+	}
+	err = work()
+	return errors.Join(err, h.session.Close())
+}

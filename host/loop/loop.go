@@ -1,0 +1,68 @@
+// Package loop runs an agent's rounds: ask the model, route its calls, record
+// the results. It is handed everything else.
+package loop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"cinch/internal/event"
+)
+
+// A Loop is what one turn of one agent needs.
+type Loop struct {
+	// History returns the agent's context, as the log has it now.
+	History func() event.Agent
+	// Ask gets the model's next message.
+	Ask func(context.Context, event.Agent) (*event.Message, error)
+	// Route hands over one result for each call, in order, even if ctx ends.
+	Route  func(ctx context.Context, calls []event.Call, deliver func(*event.Message) error) error
+	Record func(*event.Message) error
+
+	MaxRounds int
+}
+
+// ErrOutOfBudget marks an error with which a limit, not a fault, ends the turn.
+var ErrOutOfBudget = errors.New("out of budget")
+
+// Run goes on until the model answers without calling a tool.
+func (l Loop) Run(ctx context.Context) event.Stop {
+	var answer string
+	for range l.MaxRounds {
+		reply, err := l.Ask(ctx, l.History())
+		if err == nil {
+			err = l.Record(reply)
+		}
+		if err != nil {
+			return Stopped(ctx, answer, err)
+		}
+		if reply.Text != "" {
+			answer = reply.Text
+		}
+		// The calls decide, not the finish reason, which providers get wrong.
+		if len(reply.Calls) == 0 {
+			if reply.Cut {
+				err = fmt.Errorf("%w: the provider cut the reply short", ErrOutOfBudget)
+			}
+			return Stopped(ctx, reply.Text, err)
+		}
+		if err := l.Route(ctx, reply.Calls, l.Record); err != nil || ctx.Err() != nil {
+			return Stopped(ctx, answer, errors.Join(err, ctx.Err()))
+		}
+	}
+	return Stopped(ctx, answer, fmt.Errorf("%w: not done after %d rounds (--max-rounds)", ErrOutOfBudget, l.MaxRounds))
+}
+
+// Stopped says how a turn ended, given the error that ended it, if any.
+func Stopped(ctx context.Context, answer string, err error) event.Stop {
+	switch {
+	case err == nil:
+		return event.Stop{Reason: event.Done, Answer: answer}
+	case ctx.Err() != nil:
+		return event.Stop{Reason: event.Interrupted, Answer: answer}
+	case errors.Is(err, ErrOutOfBudget):
+		return event.Stop{Reason: event.OutOfBudget, Answer: answer, Error: err.Error()}
+	}
+	return event.Stop{Reason: event.Failed, Answer: answer, Error: err.Error()}
+}

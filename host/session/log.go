@@ -1,0 +1,152 @@
+package session
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"iter"
+	"sync"
+	"time"
+
+	"cinch/internal/event"
+)
+
+// minSecretBytes keeps a placeholder key, such as "ollama", from being redacted.
+const minSecretBytes = 12
+
+// A Log is a session's events: in its file, and in memory for those who follow.
+// A follower reads at its own pace, and never holds up the writer.
+type Log struct {
+	secret []byte
+
+	mu     sync.Mutex
+	file   io.WriteCloser
+	buffer bytes.Buffer
+	// broken is set after a failed write, since a torn line must stay the last.
+	broken error
+	seq    int
+	state  event.State
+	feed   []event.Event
+	// grown is closed, and replaced, when the feed grows. It is nil once the log is closed.
+	grown chan struct{}
+}
+
+func newLog(file io.WriteCloser, secret string) *Log {
+	log := &Log{file: file, grown: make(chan struct{})}
+	if len(secret) >= minSecretBytes {
+		log.secret = []byte(secret)
+	}
+	return log
+}
+
+// Append numbers an event and writes it, without the model's key. Followers get
+// the event even if the write fails.
+func (l *Log) Append(e event.Event) (seq int, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.seq++
+	e.Seq, e.Time = l.seq, time.Now().UTC()
+	if agent := l.state.Agents[e.Agent]; agent != nil {
+		e.Parent = agent.Last
+	} else if e.Start != nil && l.state.Agents[e.Start.Parent] != nil {
+		e.Parent = l.state.Agents[e.Start.Parent].Last
+	}
+	line, err := l.encode(&e)
+	if err == nil && l.broken == nil {
+		_, err = l.file.Write(line)
+	}
+	if err != nil {
+		l.broken = fmt.Errorf("cannot write the session's log: %w", err)
+	}
+	l.state.Apply(e)
+	l.publish(e)
+	return e.Seq, l.broken
+}
+
+// encode also redacts e, so that the model's context stays what the file says.
+func (l *Log) encode(e *event.Event) ([]byte, error) {
+	l.buffer.Reset()
+	encoder := json.NewEncoder(&l.buffer)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(e); err != nil || l.secret == nil || !bytes.Contains(l.buffer.Bytes(), l.secret) {
+		return l.buffer.Bytes(), err
+	}
+	line := bytes.ReplaceAll(l.buffer.Bytes(), l.secret, []byte("[redacted]"))
+	*e = event.Event{}
+	return line, json.Unmarshal(line, e)
+}
+
+// Notice logs a remark for the user. A failure to write shows at the next message.
+func (l *Log) Notice(agent, text string) {
+	_, _ = l.Append(event.Event{Agent: agent, Type: event.TypeNotice, Text: text})
+}
+
+// Live shows text to those who follow now, and stores nothing.
+func (l *Log) Live(agent string, kind event.Type, text string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.publish(event.Event{Agent: agent, Type: kind, Time: time.Now().UTC(), Text: text})
+}
+
+func (l *Log) publish(e event.Event) {
+	if l.grown != nil {
+		l.feed = append(l.feed, e)
+		close(l.grown)
+		l.grown = make(chan struct{})
+	}
+}
+
+// Agent returns an agent's state as it is now.
+func (l *Log) Agent(id string) event.Agent {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if agent := l.state.Agents[id]; agent != nil {
+		return *agent
+	}
+	return event.Agent{}
+}
+
+// Follow yields the events after a sequence number, and then each new one,
+// until the log is closed or ctx ends.
+func (l *Log) Follow(ctx context.Context, after int) iter.Seq[event.Event] {
+	l.mu.Lock()
+	past := len(l.feed)
+	l.mu.Unlock()
+	return func(yield func(event.Event) bool) {
+		for next := 0; ; {
+			l.mu.Lock()
+			feed, grown := l.feed, l.grown
+			l.mu.Unlock()
+			for ; next < len(feed); next++ {
+				if e := feed[next]; (e.Seq > after || e.Seq == 0 && next >= past) && !yield(e) {
+					return
+				}
+			}
+			if grown == nil {
+				return
+			}
+			select {
+			case <-grown:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
+}
+
+func (l *Log) close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	close(l.grown)
+	l.grown = nil
+	return l.file.Close()
+}
+
+// asker returns the agent whose approval or question is open under seq.
+func (l *Log) asker(seq int) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state.Open[seq].Agent
+}

@@ -1,0 +1,73 @@
+package host
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"cinch/internal/cli"
+	"cinch/internal/proc"
+)
+
+func trustCommand() *cobra.Command {
+	var yes, revoke bool
+	cmd := &cobra.Command{
+		Use:   "trust",
+		Short: "Review and approve this project's config",
+		Long: `Show what in this project's config would start a program, loosen a rule or
+choose a model, and approve exactly that content. A later change to it, or to a
+file that it names, needs approval again.`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			var o options
+			o.register(new(pflag.FlagSet)) // for the defaults
+			h, err := load(&o)
+			switch {
+			case err != nil:
+				return err
+			case revoke:
+				fmt.Println("Forgetting the trust and approvals stored for", h.ws.Dir)
+				return h.loader.Revoke()
+			}
+			return h.review(yes)
+		},
+	}
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "approve without asking")
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "forget this project's trust and saved approvals")
+	return cmd
+}
+
+func (h *host) review(yes bool) error {
+	if len(h.loader.Untrusted) == 0 {
+		fmt.Println("Nothing in this project's config is waiting for trust.")
+		return nil
+	}
+	for _, request := range h.loader.Untrusted {
+		text := fmt.Sprintf("In %s, %s:\n%s\n", h.ws.Name(request.File), request.What, request.Content)
+		if len(request.Files) > 0 {
+			text += "with the present content of " + strings.Join(request.Files, ", ") + "\n"
+		}
+		fmt.Println(cli.Printable(text))
+	}
+	if os.Getenv(proc.AgentVariable) != "" {
+		return errors.New("an agent's command cannot grant trust; run 'cinch trust' in your own terminal")
+	}
+	if !yes {
+		fmt.Print("Trust all of this? [y/N] ")
+		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
+		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+			fmt.Println()
+			return errors.New("nothing was trusted; answer y, or pass --yes")
+		}
+	}
+	if err := h.loader.Trust(); err != nil {
+		return err
+	}
+	fmt.Println("Trusted.")
+	return nil
+}
