@@ -1,11 +1,12 @@
 # The tools module would raise the product's dependency versions in a workspace build.
 export GOWORK := off
 export CGO_ENABLED ?= 0
+export GOFLAGS += -trimpath
 
 .PHONY: build demo test test-all test-live lint generate fuzz clean
 
 build: ## put every binary in bin/
-	go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/...
+	go build -ldflags='-s -w' -o bin/ ./cmd/...
 
 demo: build ## fix a bug in a small project, with a scripted model
 	go run ./internal/scripted/demo bin/cinch

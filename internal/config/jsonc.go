@@ -76,7 +76,7 @@ func (f file) decode(into any, strict strictness) error {
 		return fmt.Errorf("%s:%d:%d: not valid JSON: %w", f.path, line, column, cmp.Or(errors.Unwrap(err), err))
 	}
 	if key, ok := repeatedKey(&value); ok && strict >= noRepeatedKeys {
-		return f.errorAt(key.StartOffset, "the key %s is given twice; merge the two", key.Value)
+		return f.errorAt(key.StartOffset, "the key %q is given twice; merge the two", key.Value)
 	}
 	value.Standardize() // keeps every offset
 	decoder := json.NewDecoder(bytes.NewReader(value.Pack()))

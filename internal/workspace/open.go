@@ -21,7 +21,17 @@ var (
 
 // Open opens a regular file for reading. It never blocks, and it fails if a
 // link has taken the place of any part of the path since that was resolved.
-func (p Path) Open() (*os.File, fs.FileInfo, error) {
+func (p Path) Open() (file *os.File, info fs.FileInfo, err error) {
+	const attempts = 20 // another writer may replace the file between the look and the open
+	for range attempts {
+		if file, info, err = p.open(); !errors.Is(err, ErrChanged) {
+			break
+		}
+	}
+	return file, info, err
+}
+
+func (p Path) open() (*os.File, fs.FileInfo, error) {
 	if err := p.Verify(); err != nil {
 		return nil, nil, err
 	}

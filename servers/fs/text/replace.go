@@ -60,7 +60,11 @@ func onCompleteLines(text, old string, edit func(string) (Outcome, error)) (Outc
 	if text == "" || strings.HasSuffix(text, "\n") {
 		return Outcome{}, missing(text, old)
 	}
-	outcome, err := edit(text + lastLineEnd(text))
+	lineEnd := lastLineEnd(text)
+	if strings.HasSuffix(text, "\r") { // that CR is content, and must not become half a line end
+		lineEnd = "\r\n"
+	}
+	outcome, err := edit(text + lineEnd)
 	outcome.Text, _ = cutLineEnd(outcome.Text)
 	return outcome, err
 }

@@ -242,13 +242,20 @@ func (a *analyzer) write(w *world, name string, change effect.Change) {
 	if !ok {
 		return
 	}
-	if path.Link != "" && (change == effect.Delete || change == effect.Move) && !strings.HasSuffix(name, "/") {
-		dir, base := filepath.Split(name) // these act on a link itself
-		path = workspace.Path{Real: filepath.Join(a.locate(w, dir+".").Real, base)}
+	if folder, base, ok := a.splitLink(w, name); ok && (change == effect.Delete || change == effect.Move) {
+		path = workspace.Path{Real: filepath.Join(a.locate(w, folder).Real, base)}
 	}
 	e := path.Effect(effect.Write)
 	e.Change = change
 	a.state(e)
+}
+
+// splitLink reports whether a name ends in a link, for programs that act on that
+// itself. A trailing slash makes them follow it.
+func (a *analyzer) splitLink(w *world, name string) (folder, base string, ok bool) {
+	folder, base = filepath.Split(name)
+	info, err := os.Lstat(filepath.Join(a.locate(w, folder+".").Real, base))
+	return folder + ".", base, err == nil && info.Mode()&os.ModeSymlink != 0
 }
 
 // presume states the arguments of an unknown program that seem to be paths.

@@ -84,7 +84,7 @@ func (a *analyzer) checkRepository(ctx context.Context, g *gitCommand) (reason s
 		return "runs with GIT_DIR or GIT_WORK_TREE set"
 	case git.InsideGitDir(g.dir, repo.Root):
 		return "runs inside a git folder, whose config can start programs"
-	case !found && g.entry.Prints != "":
+	case !found && g.subcommand[0] == "diff" && len(g.args.operands) > 0:
 		return "is outside any repository, where it compares plain files"
 	case !found:
 		return ""

@@ -34,6 +34,10 @@ type program struct {
 	Patterns nameSet
 	// Default is the operand assumed when none names a path.
 	Default string
+	// KeepsLinks means that it does not follow a link that is named to it.
+	// Shallow lists the options with which it does not enter one.
+	KeepsLinks bool
+	Shallow    nameSet
 	// Needs lists options of which one must be given if there are operands.
 	Needs nameSet
 	// NeedsOption means that without any option it reads code from its input.
@@ -240,10 +244,19 @@ func (a *analyzer) checkArguments(c *invocation, p *program, args arguments) boo
 	if runtime.GOOS != "linux" { // BSD's programs take no option after an operand
 		byRole["file"] = append(byRole["file"], args.late...)
 	}
+	if files := slices.Concat(byRole["file"], byRole["tree"]); len(files) > 0 && globsElsewhere(c.fields, files) {
+		c.doubt("has a glob where no file belongs; quote it")
+	}
 	if check := codeChecks[p.Check]; check != nil && !check(strings.Join(byRole["code"], "\n")) {
 		c.doubt("has a script or operand that " + notKnown)
 	}
 	for _, name := range byRole["name"] {
+		if args.has(p.Shallow...) && strings.Trim(name, "/") != "" {
+			name = strings.TrimRight(name, "/")
+		}
+		if folder, _, isLink := a.splitLink(c.w, name); isLink && (p.KeepsLinks || args.has(p.Shallow...)) {
+			name = folder
+		}
 		a.look(c.w, name)
 	}
 	for _, name := range slices.Concat(byRole["file"], byRole["tree"]) {
@@ -255,6 +268,17 @@ func (a *analyzer) checkArguments(c *invocation, p *program, args arguments) boo
 		a.readTrees(c, p, args, byRole["tree"])
 	}
 	return true
+}
+
+// globsElsewhere reports whether a glob's first match is taken for a pattern or
+// a value. In bash's order, another match could be, and this one be read.
+func globsElsewhere(fields []field, files []string) bool {
+	for i := 1; i < len(fields); i++ {
+		if fields[i].globbed && !fields[i-1].globbed && !slices.Contains(files, fields[i].text) {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *program) assignRoles(args arguments) (byRole map[string][]string, ok bool) {

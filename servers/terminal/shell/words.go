@@ -28,6 +28,8 @@ type field struct {
 	known bool
 	// single means that an unknown field is at least exactly one argument.
 	single bool
+	// globbed marks one of a pattern's matches, whose order depends on the locale.
+	globbed bool
 }
 
 // knownPrefix returns the fields up to the first that is not known.
@@ -51,7 +53,7 @@ func (a *analyzer) expandAll(w *world, words []*syntax.Word) (fields []field) {
 // expand returns the arguments that a word becomes, and walks the commands in it.
 func (a *analyzer) expand(w *world, word *syntax.Word) []field {
 	if text := word.Lit(); text != "" && !strings.ContainsAny(text, `*?[{~\`) {
-		return []field{{text, true, true}}
+		return []field{{text: text, known: true}}
 	}
 	if !a.inspect(w, word) {
 		single := !slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
@@ -70,17 +72,25 @@ func (a *analyzer) expand(w *world, word *syntax.Word) []field {
 	if globs {
 		a.Globs = true
 		ok = ok && a.mayGlob(w, texts)
-		if config.ReadDir2 = a.listFolder; ok {
+		descends := slices.ContainsFunc(texts, func(pattern string) bool { return strings.ContainsAny(path.Dir(path.Clean(pattern)), "*?[") })
+		dotted := slices.ContainsFunc(texts, func(pattern string) bool { return strings.Contains("/"+strings.ReplaceAll(pattern, "./", "/"), "/.") })
+		config.ReadDir2 = func(dir string) ([]fs.DirEntry, error) {
+			entries, err := a.listFolder(dir, descends)
+			// The library lets ? and [...] match a leading dot, which bash does not.
+			return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !dotted && entry.Name()[0] == '.' }), err
+		}
+		if ok {
 			texts, ok = fieldsOf(config, word)
 		}
 	}
-	if a.steps += len(texts) / 10; !ok {
+	// Bash drops an empty word that braces yield, and the library does not.
+	if a.steps += len(texts) / 10; !ok || len(texts) > 1 && slices.Contains(texts, "") {
 		a.doubt(a.text(word), "cannot be expanded in advance")
 		return []field{{}}
 	}
 	fields := make([]field, len(texts))
 	for i, text := range texts {
-		fields[i] = field{text, true, true}
+		fields[i] = field{text: text, known: true, globbed: globs && len(texts) > 1}
 	}
 	return fields
 }
@@ -148,12 +158,15 @@ func (a *analyzer) mayGlob(w *world, patterns []string) bool {
 	return true
 }
 
-// listFolder serves the expansion of a glob.
-func (a *analyzer) listFolder(dir string) ([]fs.DirEntry, error) {
+// listFolder serves the expansion of a glob. Unless the glob descends into what
+// it matches, the library asks only to learn whether a link leads to a folder.
+func (a *analyzer) listFolder(dir string, descends bool) ([]fs.DirEntry, error) {
 	real := workspace.Real(dir)
 	onTheWayIn := slices.ContainsFunc(a.Workspace.Roots, func(root string) bool { return workspace.Within(filepath.Clean(dir), root) })
 	if !a.Workspace.Contains(real) && !onTheWayIn && isDir(real) {
-		a.state(effect.Effect{Kind: effect.Read, Path: real})
+		if descends {
+			a.state(effect.Effect{Kind: effect.Read, Path: real})
+		}
 		return nil, nil
 	}
 	if a.steps++; a.steps > maxSteps || !isDir(real) { // opening a pipe would block
@@ -185,6 +198,12 @@ func (a *analyzer) inspect(w *world, word *syntax.Word) bool {
 		// Bash expands braces first, and so can put together a name that is not written.
 		a.doubt(a.text(word), "mixes braces with other expansions")
 		return false
+	}
+	if strings.Contains(text, "$") && len(word.Parts) > 1 { // a stray $ changes how bash splits the word
+		return false
+	}
+	if _, value, ok := strings.Cut(text, "="); ok && (strings.HasPrefix(value, "~") || strings.Contains(value, ":~")) {
+		return false // bash expands these as in an assignment
 	}
 	first, _ := word.Parts[0].(*syntax.Lit)
 	if first != nil && strings.HasPrefix(first.Value, "~") && !strings.HasPrefix(first.Value, "~/") && word.Lit() != "~" {

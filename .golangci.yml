@@ -1,0 +1,77 @@
+version: "2"
+
+run:
+  build-tags: [all]
+
+linters:
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocognit
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    depguard:
+      # The host, each server and each client import only internal, never one another.
+      rules:
+        internal:
+          files: ["**/internal/**"]
+          deny: [{ pkg: cinch/host }, { pkg: cinch/servers }, { pkg: cinch/clients }]
+        host:
+          files: ["**/host/**"]
+          deny: [{ pkg: cinch/servers }, { pkg: cinch/clients }]
+        fs:
+          files: ["**/servers/fs/**"]
+          list-mode: lax
+          allow: [cinch/servers/fs]
+          deny: &others [{ pkg: cinch/host }, { pkg: cinch/servers }, { pkg: cinch/clients }]
+        terminal:
+          files: ["**/servers/terminal/**"]
+          list-mode: lax
+          allow: [cinch/servers/terminal]
+          deny: *others
+        servers-of-one-package:
+          files: ["**/servers/**", "!**/servers/fs/**", "!**/servers/terminal/**"]
+          deny: *others
+        model-transport:
+          files: ["$all", "!**/host/model/**"]
+          deny: [{ pkg: github.com/openai/openai-go, desc: it adds 18 MB to a binary }]
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    errorlint:
+      comparison: false # readers return io.EOF itself
+    gocognit:
+      min-complexity: 30
+    staticcheck:
+      # ST1005: a tool's errors are sentences for a model.
+      checks: [all, -ST1005, -QF1008]
+    revive:
+      rules:
+        - name: exported
+        - name: package-comments
+        - name: context-as-argument
+        - name: receiver-naming
+        - name: unused-parameter
+        - name: var-naming
+  exclusions:
+    rules:
+      - linters: [errcheck]
+        text: Close` is not checked
+      - linters: [staticcheck]
+        text: "SA1019: .*(Root|roots).* deprecated" # clients still send roots
+
+formatters:
+  enable: [gofumpt]
+  settings:
+    gofumpt:
+      module-path: cinch
