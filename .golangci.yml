@@ -47,9 +47,13 @@ linters:
           files: ["$all", "!**/host/model/**"]
           deny: [{ pkg: github.com/openai/openai-go, desc: it adds 18 MB to a binary }]
     errcheck:
-      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, os.RemoveAll]
     errorlint:
       comparison: false # readers return io.EOF itself
+    gocritic:
+      disabled-checks: [appendAssign]
+    modernize:
+      disable: [stringsbuilder]
     gocognit:
       min-complexity: 30
     staticcheck:

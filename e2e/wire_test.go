@@ -210,10 +210,9 @@ func (r result) is(text string) {
 	}
 }
 
-func (r result) lacks(part string) result {
+func (r result) lacks(part string) {
 	r.w.Helper()
 	if strings.Contains(r.text, part) {
 		r.w.Fatalf("%q must not be in:\n%.3000s", part, r.text)
 	}
-	return r
 }

@@ -44,7 +44,7 @@ func progressLine(ws workspace.Workspace, e event.Event, state *event.State) str
 	case e.Type == event.TypeNotice:
 		return "cinch: " + e.Text
 	case e.Type == event.TypeVerdict && e.Judged.Decision == policy.Allow:
-		return "• " + e.Judged.Activity(ws)
+		return "• " + state.Activity(e, ws)
 	case e.Type == event.TypeStop && e.Agent == event.MainAgent && state.Usage.Input > 0:
 		return fmt.Sprintf("(%d tokens in, %d of them cached; %d out)", state.Usage.Input, state.Usage.Cached, state.Usage.Output)
 	case m == nil:

@@ -24,7 +24,7 @@ func fileTree(ws workspace.Workspace, guard policy.Guard) string {
 	}
 	var lines []string
 	queue, size := []workspace.Entry{ws.Folder(ws.Dir)}, 0
-	for i := 0; i < min(len(queue), maxFolders); i++ {
+	for i := 0; i < len(queue) && i < maxFolders; i++ {
 		entries, _ := queue[i].List() // what cannot be listed is left out
 		line, omitted := "", 0
 		for _, entry := range entries {

@@ -37,7 +37,10 @@ func TestGrantIsGoodForOneChild(t *testing.T) {
 		}
 	}
 	var seen []event.Event
-	for e := range holder.Stream(t.Context(), delegate) {
+	for e, err := range holder.Stream(t.Context(), delegate) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		seen = append(seen, e)
 	}
 	if len(seen) != 1 || seen[0].Stop.Answer != "main sent task" {

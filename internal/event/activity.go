@@ -1,7 +1,7 @@
 package event
 
 import (
-	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -10,18 +10,41 @@ import (
 	"cinch/internal/workspace"
 )
 
-// Activity says in one line what a call is about to do. It goes by the effects,
-// so it needs no knowledge of the tool.
-func (j Judged) Activity(ws workspace.Workspace) string {
+// Activity says in one line what the call of a verdict event is about to do. It
+// needs no knowledge of the tool: it shows the command, or the files written,
+// or else the call's first text argument.
+func (s *State) Activity(verdict Event, ws workspace.Workspace) string {
 	var subjects []string
-	for _, e := range j.Effects {
+	for _, e := range verdict.Judged.Effects {
 		if e.Kind == effect.Exec {
 			subjects = []string{e.Script.Text}
 			break
-		}
-		if subject := cmp.Or(ws.Name(e.Path), e.URL, e.Agent); subject != "" && subject != "." {
-			subjects = append(subjects, subject)
+		} else if e.Kind == effect.Write {
+			subjects = append(subjects, ws.Name(e.Path))
 		}
 	}
-	return strings.TrimSpace(j.Tool + " " + cli.OneLine(strings.Join(slices.Compact(subjects), ", "), 100))
+	if messages := s.Agents[verdict.Agent].Messages; len(subjects) == 0 {
+		subjects = []string{ws.Name(firstText(argumentsOf(messages, verdict.Judged.CallID)))}
+	}
+	return strings.TrimSpace(verdict.Judged.Tool + " " + cli.OneLine(strings.Join(subjects, ", "), 100))
+}
+
+func argumentsOf(messages []*Message, callID string) string {
+	for _, message := range slices.Backward(messages) {
+		if i := slices.IndexFunc(message.Calls, func(call Call) bool { return call.ID == callID }); i >= 0 {
+			return message.Calls[i].Arguments
+		}
+	}
+	return ""
+}
+
+func firstText(object string) (text string) {
+	decoder := json.NewDecoder(strings.NewReader(object))
+	for _, err := decoder.Token(); err == nil && text == "" && decoder.More(); {
+		var value any
+		if _, err = decoder.Token(); err == nil && decoder.Decode(&value) == nil {
+			text, _ = value.(string)
+		}
+	}
+	return text
 }

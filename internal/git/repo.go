@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -102,7 +103,7 @@ func Guard(env []string) []string {
 			count, _ = strconv.Atoi(value)
 		}
 	}
-	env = append(env[:len(env):len(env)], "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
+	env = append(slices.Clip(env), "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
 	for _, override := range overrides {
 		env = append(env,
 			fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, override[0]),

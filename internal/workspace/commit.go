@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -18,7 +17,7 @@ type Change struct {
 	// Before is what the plan saw there; nil if there was nothing.
 	Before *Snapshot
 	// After is the new content; nil leaves the content alone.
-	After []byte
+	After *string
 	// MoveTo is the entry's new path, where nothing may exist.
 	MoveTo *Path
 	Delete bool
@@ -100,15 +99,14 @@ func (c Change) checkUnchanged() error {
 	if err := c.checkPaths(); err != nil || c.Before == nil {
 		return err
 	}
-	if was := c.Before.Info; c.Before.Data == nil {
+	if was := c.Before.Info; !c.Before.Loaded {
 		now, err := os.Lstat(c.Path.Real)
 		if err != nil || !os.SameFile(was, now) || was.Size() != now.Size() || !was.ModTime().Equal(now.ModTime()) {
 			return ErrChanged
 		}
 		return nil
 	}
-	now, err := c.Path.Load(int64(len(c.Before.Data)))
-	if err != nil || !bytes.Equal(now.Data, c.Before.Data) {
+	if !c.Path.holds(c.Before.Data) {
 		return ErrChanged
 	}
 	return nil
@@ -126,11 +124,11 @@ type transaction struct {
 }
 
 type step struct {
-	Op     string `json:"op"`
-	Name   string `json:"name"`
-	To     string `json:"to,omitempty"`
-	Before []byte `json:"before,omitempty"`
-	After  []byte `json:"after,omitempty"`
+	Op     string  `json:"op"`
+	Name   string  `json:"name"`
+	To     string  `json:"to,omitempty"`
+	Before content `json:"before,omitempty"`
+	After  content `json:"after,omitempty"`
 }
 
 const (
@@ -171,13 +169,13 @@ func (t *transaction) stageContent(name string, change Change) error {
 		if err := t.makeFolder(path.Dir(name)); err != nil {
 			return err
 		}
-		t.Steps = append(t.Steps, step{Op: opCreate, Name: name, After: change.After})
+		t.Steps = append(t.Steps, step{Op: opCreate, Name: name, After: content(*change.After)})
 		return t.writeAside(name, change)
 	}
 	if !writable(change.Path.Real, change.Before.Info) {
 		return errors.New("it is read-only")
 	}
-	s := step{Op: opReplace, Name: name, Before: change.Before.Data, After: change.After}
+	s := step{Op: opReplace, Name: name, Before: content(change.Before.Data), After: content(*change.After)}
 	err := t.writeAside(name, change)
 	if errors.Is(err, errKeepFile) || errors.Is(err, fs.ErrPermission) {
 		// These go first: they alone can still run out of space.
@@ -205,7 +203,7 @@ func (t *transaction) writeAside(name string, change Change) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(change.After)
+	_, err = file.WriteString(*change.After)
 	if err == nil && change.Before != nil {
 		err = copyIdentity(file, change.Path.Real)
 	}
@@ -244,12 +242,12 @@ func (t *transaction) applyAll() error {
 
 // overwrite truncates last, so that the old content's blocks stay allocated
 // for an undo on a full disk.
-func (t *transaction) overwrite(name string, data []byte) error {
+func (t *transaction) overwrite(name string, data content) error {
 	file, err := t.root.OpenFile(name, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(data); err == nil {
+	if _, err = file.WriteString(string(data)); err == nil {
 		err = file.Truncate(int64(len(data)))
 	}
 	return cmp.Or(err, file.Close())

@@ -18,7 +18,7 @@ import (
 	"cinch/internal/xdg"
 )
 
-func tree(t *testing.T, ws Workspace) map[string]string {
+func tree(ws Workspace) map[string]string {
 	files := map[string]string{}
 	_ = filepath.WalkDir(ws.Dir, func(path string, _ fs.DirEntry, _ error) error {
 		data, _ := os.ReadFile(path)
@@ -28,10 +28,10 @@ func tree(t *testing.T, ws Workspace) map[string]string {
 	return files
 }
 
-func change(t *testing.T, ws Workspace, name, after string) Change {
+func change(ws Workspace, name, after string) Change {
 	c := Change{Path: ws.Locate(ws.Dir, name)}
 	if c.Before, _ = c.Path.Load(1 << 20); after != "" {
-		c.After = []byte(after)
+		c.After = &after
 	}
 	return c
 }
@@ -44,9 +44,9 @@ func everyKind(t *testing.T, ws Workspace) []Change {
 	if err := os.Link(filepath.Join(ws.Dir, "linked"), filepath.Join(ws.Dir, "twin")); err != nil {
 		t.Fatal(err)
 	}
-	moved, deleted := change(t, ws, "moved", "new"), change(t, ws, "deleted", "")
+	moved, deleted := change(ws, "moved", "new"), change(ws, "deleted", "")
 	moved.MoveTo, deleted.Delete = new(ws.Locate(ws.Dir, "to/here")), true
-	return []Change{change(t, ws, "plain", "new"), change(t, ws, "linked", "a longer new content"), moved, deleted, change(t, ws, "x/y/created", "new")}
+	return []Change{change(ws, "plain", "new"), change(ws, "linked", "a longer new content"), moved, deleted, change(ws, "x/y/created", "new")}
 }
 
 // killAfter leaves the disk as a kill would after some of the steps.
@@ -71,12 +71,12 @@ func TestKillAtEveryStep(t *testing.T) {
 	for steps, total := 0, 1; steps <= total; steps++ {
 		ws := isolate(t)
 		changes := everyKind(t, ws)
-		want := tree(t, ws)
+		want := tree(ws)
 		if total = killAfter(t, ws, changes, steps); steps == 0 {
 			write(t, filepath.Join(ws.Dir, "linked"), "a lolinked") // a write in place, torn
 		}
-		if err := Recover(); err != nil || !maps.Equal(tree(t, ws), want) {
-			t.Errorf("after %d steps: %v, %q", steps, err, tree(t, ws))
+		if err := Recover(); err != nil || !maps.Equal(tree(ws), want) {
+			t.Errorf("after %d steps: %v, %q", steps, err, tree(ws))
 		}
 	}
 }
@@ -87,10 +87,10 @@ func TestRecoveryKeepsLaterWork(t *testing.T) {
 	write(t, filepath.Join(ws.Dir, "plain"), "the user's own")
 	err := Recover()
 	kept, _ := filepath.Glob(filepath.Join(xdg.State(), "journal-kept-*"))
-	if files := tree(t, ws); err == nil || len(kept) != 1 || !strings.Contains(err.Error(), kept[0]) || files["plain"] != "the user's own" || files["twin"] != "old linked" {
+	if files := tree(ws); err == nil || len(kept) != 1 || !strings.Contains(err.Error(), kept[0]) || files["plain"] != "the user's own" || files["twin"] != "old linked" {
 		t.Errorf("%v, %q, %q", err, kept, files)
 	}
-	if err := Commit(change(t, ws, "plain", "next")); err != nil {
+	if err := Commit(change(ws, "plain", "next")); err != nil {
 		t.Errorf("the next commit: %v", err)
 	}
 }
@@ -100,9 +100,9 @@ func TestStaleCommitChangesNothing(t *testing.T) {
 		ws := isolate(t)
 		changes := everyKind(t, ws)
 		write(t, filepath.Join(ws.Dir, name), "new plain") // as long as the old content
-		want := tree(t, ws)
-		if err := Commit(changes...); !errors.Is(err, ErrChanged) || !maps.Equal(tree(t, ws), want) {
-			t.Errorf("%s: %v, %q", name, err, tree(t, ws))
+		want := tree(ws)
+		if err := Commit(changes...); !errors.Is(err, ErrChanged) || !maps.Equal(tree(ws), want) {
+			t.Errorf("%s: %v, %q", name, err, tree(ws))
 		}
 	}
 }
@@ -117,7 +117,7 @@ func TestCommitKeepsIdentity(t *testing.T) {
 		t.Fatal(err)
 	}
 	before, _ := os.Stat(path)
-	if err := Commit(change(t, ws, "a", "new")); err != nil {
+	if err := Commit(change(ws, "a", "new")); err != nil {
 		t.Fatal(err)
 	}
 	after, _ := os.Stat(path)

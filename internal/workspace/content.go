@@ -49,12 +49,12 @@ func (e Encoding) Decode(data []byte) []byte {
 	return data
 }
 
-// Encode undoes Decode. The result is never nil.
-func (e Encoding) Encode(text string) []byte {
+// Encode undoes Decode.
+func (e Encoding) Encode(text string) string {
 	if e.Wide != nil {
 		text, _ = e.Wide.NewEncoder().String(text) // it replaces what is invalid
 	}
-	return append(append(make([]byte, 0, len(e.Mark)+len(text)), e.Mark...), text...)
+	return e.Mark + text
 }
 
 // Spell quotes a name that would otherwise break a listing's lines.

@@ -1,8 +1,8 @@
 package workspace
 
 import (
-	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +18,19 @@ import (
 )
 
 const journalVersion = 1
+
+// content is a file's bytes. The journal holds it in base64, as JSON strings are UTF-8.
+type content string
+
+func (c content) MarshalText() ([]byte, error) {
+	return base64.StdEncoding.AppendEncode(nil, []byte(c)), nil
+}
+
+func (c *content) UnmarshalText(text []byte) error {
+	data, err := base64.StdEncoding.AppendDecode(nil, text)
+	*c = content(data)
+	return err
+}
 
 func journalFile() string { return filepath.Join(xdg.State(), "journal.json") }
 
@@ -117,11 +130,12 @@ func (t *transaction) undo(s step) error {
 		}
 		return t.root.Rename(s.To, s.Name)
 	}
-	now, err := t.root.ReadFile(s.Name)
+	data, err := t.root.ReadFile(s.Name)
+	now := content(data)
 	switch {
-	case s.Op == opCreate && err == nil && bytes.Equal(now, s.After):
+	case s.Op == opCreate && err == nil && now == s.After:
 		return t.root.Remove(s.Name)
-	case s.Op == opCreate, err == nil && bytes.Equal(now, s.Before):
+	case s.Op == opCreate, err == nil && now == s.Before:
 		return nil
 	case err != nil:
 		return err
@@ -132,8 +146,8 @@ func (t *transaction) undo(s step) error {
 }
 
 // isMixOf reports whether data could be one content partly written over the other.
-func isMixOf(data, a, b []byte) bool {
-	for i, c := range data {
+func isMixOf(data, a, b content) bool {
+	for i, c := range []byte(data) {
 		if (i >= len(a) || a[i] != c) && (i >= len(b) || b[i] != c) {
 			return false
 		}

@@ -1,13 +1,13 @@
 package workspace
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -107,8 +107,9 @@ func anchor(paths ...Path) string {
 // A Snapshot is an entry as a plan saw it.
 type Snapshot struct {
 	Info fs.FileInfo
-	// Data is nil if the content was not read.
-	Data []byte
+	// Data is the content, if Loaded.
+	Data   string
+	Loaded bool
 }
 
 // Load reads a whole regular file of at most limit bytes.
@@ -119,7 +120,23 @@ func (p Path) Load(limit int64) (*Snapshot, error) {
 	}
 	defer file.Close()
 	data, err := readAll(file, info.Size(), limit)
-	return &Snapshot{info, data}, err
+	return &Snapshot{info, data, true}, err
+}
+
+// holds reports whether the file's content is data, and keeps no copy of it.
+func (p Path) holds(data string) bool {
+	file, _, err := p.Open()
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	for buffer := make([]byte, min(len(data)+1, chunkBytes)); ; {
+		n, err := file.Read(buffer)
+		if err != nil || n > len(data) || string(buffer[:n]) != data[:n] {
+			return err == io.EOF && data == ""
+		}
+		data = data[n:]
+	}
 }
 
 // ReadFile reads a regular file of at most limit bytes, by a path that needs
@@ -137,17 +154,21 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 	if err := checkRegular(info); err != nil {
 		return nil, err
 	}
-	return readAll(file, info.Size(), limit)
+	text, err := readAll(file, info.Size(), limit)
+	return []byte(text), err
 }
 
-func readAll(file *os.File, size, limit int64) ([]byte, error) {
+const chunkBytes = 64 << 10
+
+func readAll(file *os.File, size, limit int64) (string, error) {
 	if size <= limit {
-		buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-		if size, err := buffer.ReadFrom(io.LimitReader(file, limit+1)); err != nil || size <= limit {
-			return buffer.Bytes(), err
+		var text strings.Builder
+		text.Grow(int(size))
+		if size, err := io.CopyBuffer(&text, io.LimitReader(file, limit+1), make([]byte, min(size+512, chunkBytes))); err != nil || size <= limit {
+			return text.String(), err
 		}
 	}
-	return nil, tooLarge(limit)
+	return "", tooLarge(limit)
 }
 
 func tooLarge(limit int64) error { return fmt.Errorf("it is over the size limit of %d MiB", limit>>20) }

@@ -232,7 +232,7 @@ func Real(path string) string {
 		if real, err := filepath.EvalSymlinks(path); err == nil {
 			return real
 		}
-		dir, base := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+		dir, base := filepath.Split(strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator)))
 		if dir == "" || base == "" {
 			return filepath.Clean(path)
 		}

@@ -104,8 +104,8 @@ func (d *draft) edit(change func(string) (text.Outcome, error)) error {
 func (d *draft) finish() (change workspace.Change, ok bool) {
 	change = workspace.Change{Path: d.path, Before: d.before, Delete: d.deleted}
 	oldName, newName := "a/"+d.name, "b/"+d.name
-	if d.hasContent && (d.before == nil || d.new != d.old || d.old == "" && !d.isSameAsOnDisk()) {
-		change.After = d.format.Encode(d.new)
+	if data := d.format.Encode(d.new); d.hasContent && (d.before == nil || data != d.before.Data) {
+		change.After = &data
 	}
 	switch {
 	case d.deleted:
@@ -120,8 +120,6 @@ func (d *draft) finish() (change workspace.Change, ok bool) {
 	d.diff, d.changed = text.Diff(workspace.Spell(oldName), workspace.Spell(newName), d.old, d.new)
 	return change, true
 }
-
-func (d *draft) isSameAsOnDisk() bool { return string(d.before.Data) == string(d.format.Encode(d.new)) }
 
 func (d *draft) effect() effect.Effect {
 	e := d.path.Effect(effect.Write)

@@ -52,14 +52,15 @@ func (s *server) run(ctx context.Context, call *serverkit.Call, task event.Task)
 	if err != nil {
 		return nil, err
 	}
+	var state event.State
 	for e, err := range session.Stream(ctx, event.Command{Action: event.Delegate, Task: &task}) {
-		switch {
+		switch state.Apply(e); {
 		case err != nil:
 			return nil, err
 		case e.Type == event.TypeStop:
 			return result(*e.Stop), nil
 		case e.Type == event.TypeVerdict:
-			call.Progress(ctx, e.Judged.Activity(call.Workspace))
+			call.Progress(ctx, state.Activity(e, call.Workspace))
 		case call.Grant == nil && (e.Type == event.TypeApproval || e.Type == event.TypeQuestion):
 			if err := relay(ctx, call, session, task, e); err != nil {
 				return nil, err

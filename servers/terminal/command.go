@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -106,7 +107,10 @@ func (c *command) build(ctx context.Context, s *session, id string) (cmd *exec.C
 	if c.ReadOnly() && !c.Globs {
 		argv = append(argv, "-f") // so that no output is expanded as a pattern
 	}
-	switch {
+	switch direct := c.directProgram(); {
+	case direct != "":
+		cmd = &exec.Cmd{Path: direct, Args: c.Direct, Dir: c.Dir, Env: c.environment(temp)}
+		return cmd, "", nil
 	case !sh.isPOSIX:
 		argv = append(argv, "-Command", script)
 	case len(script) <= maxInlineBytes:
@@ -127,6 +131,19 @@ func (c *command) build(ctx context.Context, s *session, id string) (cmd *exec.C
 	cmd = exec.Command(argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = c.Dir, c.environment(temp)
 	return cmd, stateFile, nil
+}
+
+// directProgram finds the program of a command that needs no shell, whose start
+// would take longer than most reading commands do.
+func (c *command) directProgram() string {
+	if _, pathChanged := c.Env.Carried["PATH"]; c.Direct == nil || c.confinement != readOnly || pathChanged || runtime.GOOS == "windows" {
+		return ""
+	}
+	path, err := exec.LookPath(c.Direct[0])
+	if err != nil {
+		return "" // the shell will say so
+	}
+	return path
 }
 
 func (c *command) environment(temp string) []string {

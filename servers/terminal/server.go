@@ -4,6 +4,7 @@ package terminal
 
 import (
 	"embed"
+	"maps"
 	"os"
 	"strings"
 
@@ -40,9 +41,7 @@ func Server() serverkit.Server {
 			s.launch[name] = value
 		}
 	}
-	for name, value := range quietVariables {
-		s.launch[name] = value
-	}
+	maps.Copy(s.launch, quietVariables)
 	return serverkit.Server{
 		Name:    "terminal",
 		Summary: "Run commands, asking only about those that can do harm",

@@ -22,19 +22,28 @@ type LineRange struct{ First, Last int }
 func Diff(oldName, newName, before, after string) (unified string, changed []LineRange) {
 	prefix, suffix := commonEnds(before, after)
 	edits := udiff.Lines(before[prefix:len(before)-suffix], after[prefix:len(after)-suffix])
-	line, done := 1, 0
+	// The library splits all that it is given into lines, so it gets only the part that is shown.
+	start, end := prefix, len(before)-suffix
+	for range contextLines {
+		start, end = strings.LastIndexByte(before[:max(0, start-1)], '\n')+1, end+len(lineAt(before, end))
+	}
+	shown, linesAbove := before[start:end], strings.Count(before[:start], "\n")
+	line, done := 1+linesAbove, 0
 	for i := range edits {
 		e := &edits[i]
-		e.Start, e.End = e.Start+prefix, e.End+prefix
-		line += strings.Count(before[done:e.Start], "\n")
+		e.Start, e.End = e.Start+prefix-start, e.End+prefix-start
+		line += strings.Count(shown[done:e.Start], "\n")
 		changed = append(changed, LineRange{line, line + strings.Count(strings.TrimSuffix(e.New, "\n"), "\n")})
 		line, done = line+strings.Count(e.New, "\n"), e.End
 	}
-	unified, err := udiff.ToUnified(oldName, newName, before, edits, contextLines)
+	diff, err := udiff.ToUnifiedDiff(oldName, newName, shown, edits, contextLines)
 	if err != nil {
 		panic(err) // the edits were computed from this very text
 	}
-	return unified, changed
+	for _, hunk := range diff.Hunks {
+		hunk.FromLine, hunk.ToLine = hunk.FromLine+linesAbove, hunk.ToLine+linesAbove
+	}
+	return diff.String(), changed
 }
 
 // Excerpt numbers the lines in the ranges, which are in order, up to a limit.

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"bytes"
 	"errors"
 	"strings"
 	"unicode/utf8"
@@ -17,22 +16,24 @@ type Format struct {
 }
 
 // EndsLinesWithCR tells from the start of a text whether lone CRs end its lines.
-func EndsLinesWithCR(head []byte) bool {
-	return bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(bytes.TrimSuffix(head, []byte("\r")), '\r') >= 0
+func EndsLinesWithCR(head string) bool {
+	return !strings.Contains(head, "\n") && strings.Contains(strings.TrimSuffix(head, "\r"), "\r")
 }
 
 // Decode returns a file's text, or fails if that could not be written back
 // byte for byte.
-func Decode(data []byte) (string, Format, error) {
-	encoding, isText := workspace.Sniff(data)
+func Decode(data string) (string, Format, error) {
+	encoding, isText := workspace.Sniff([]byte(data[:min(len(data), workspace.SniffBytes)]))
 	if !isText {
 		return "", Format{}, errors.New("it is a binary file")
 	}
-	decoded := encoding.Decode(data)
-	text, format := string(decoded), Format{encoding, EndsLinesWithCR(decoded)}
-	if encoding.Wide != nil && !bytes.Equal(encoding.Encode(text), data) {
-		return "", Format{}, errors.New("it is not valid UTF-16, so writing it back would alter other bytes")
+	text := data[len(encoding.Mark):]
+	if encoding.Wide != nil {
+		if text = string(encoding.Decode([]byte(data))); encoding.Encode(text) != data {
+			return "", Format{}, errors.New("it is not valid UTF-16, so writing it back would alter other bytes")
+		}
 	}
+	format := Format{encoding, EndsLinesWithCR(text)}
 	if format.crOnly {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
@@ -40,7 +41,7 @@ func Decode(data []byte) (string, Format, error) {
 }
 
 // Encode undoes [Decode].
-func (f Format) Encode(text string) []byte {
+func (f Format) Encode(text string) string {
 	if f.crOnly {
 		text = strings.ReplaceAll(text, "\n", "\r")
 	}

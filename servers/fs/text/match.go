@@ -60,7 +60,7 @@ func (t tolerance) trim(line string) (start, end int) {
 // normalize drops what is tolerated, and keeps the number of lines.
 func (t tolerance) normalize(text string) string {
 	if t == (tolerance{}) {
-		return strings.ReplaceAll(text, "\r\n", "\n")
+		return withLF(text)
 	}
 	var out strings.Builder
 	out.Grow(len(text))
@@ -233,6 +233,10 @@ func newCursor(t tolerance, text, plain string) cursor {
 
 // seek moves forward to the line that holds a position of the normalized text.
 func (c *cursor) seek(at int) {
+	if next := c.plainEnd + 1; len(c.text) == len(c.plain) && !c.lookalikes && at > next { // nothing was dropped, so jump
+		skipped := c.plain[next : next+strings.LastIndexByte(c.plain[next:at], '\n')+1]
+		c.number, c.start, c.plainEnd = c.number+strings.Count(skipped, "\n"), c.start+len(skipped), c.plainEnd+len(skipped)
+	}
 	for at > c.plainEnd {
 		c.number++
 		c.start += len(c.content) + len(c.lineEnd)

@@ -50,6 +50,8 @@ type Analysis struct {
 	Stateful bool
 	// Globs means that it expands a file name pattern of its own.
 	Globs bool
+	// Direct is set if it is one program with words that need no shell to expand.
+	Direct []string
 }
 
 // ReadOnly reports whether every command is known to do nothing but read.
@@ -118,6 +120,30 @@ func (a *analyzer) script(text string, w *world) {
 	defer func(outer string) { a.source = outer }(a.source)
 	a.source = text
 	a.statements(file.Stmts, []*world{w})
+	if a.depth == 0 && len(a.Commands) == 1 && !a.Globs && isPlainCall(file) {
+		command := a.Commands[0]
+		if command.ReadOnly && !command.Partial && len(command.Words) > 0 {
+			if p := programs()[command.Words[0]]; p != nil && !p.Wraps && p.Builtin == p.Twin {
+				a.Direct = command.Words
+			}
+		}
+	}
+}
+
+// isPlainCall reports whether a script is one command, all of it literal text.
+func isPlainCall(file *syntax.File) bool {
+	plain := len(file.Stmts) == 1
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case nil, *syntax.File, *syntax.CallExpr, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
+		case *syntax.Stmt:
+			plain = plain && !node.Negated && !node.Background
+		default:
+			plain = false
+		}
+		return plain
+	})
+	return plain
 }
 
 // hasContinuedComment errs towards yes: it takes any word that starts with # for a comment.

@@ -121,7 +121,7 @@ func (s *sedScanner) command() bool {
 // delimited passes a delimiter and the parts that it closes. The first part is
 // a regular expression, in whose brackets the delimiter is plain text.
 func (s *sedScanner) delimited(parts int) bool {
-	if s.rest == "" || !strings.Contains("/|#,:@!%_;=", s.rest[:1]) {
+	if s.rest == "" || !strings.ContainsAny(s.rest[:1], "/|#,:@!%_;=") {
 		return false
 	}
 	delimiter, inRegexp := s.rest[0], true

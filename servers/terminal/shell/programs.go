@@ -46,7 +46,9 @@ type program struct {
 	OptionsFirst bool
 	// Anything means that no argument, known or not, can make it do harm.
 	Anything bool
-	Builtin  bool
+	// Builtin means that bash has its own version, which PATH does not affect.
+	// Twin means that the program of that name does just the same.
+	Builtin, Twin bool
 	// Check names the code that examines what a table cannot.
 	Check string
 
@@ -307,10 +309,10 @@ func (p *program) assignRoles(args arguments) (byRole map[string][]string, ok bo
 
 func (a *analyzer) stateWrites(w *world, p *program, args arguments) {
 	targets := args.operands
-	switch {
-	case p.Targets == "last":
+	switch p.Targets {
+	case "last":
 		targets = targets[max(0, len(targets)-1):]
-	case p.Targets == "rest":
+	case "rest":
 		targets = targets[min(1, len(targets)):]
 	}
 	for i, name := range targets {

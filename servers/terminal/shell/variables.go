@@ -103,7 +103,8 @@ func (e Environment) List(keep func(name, value string) bool) []string {
 
 // lookup returns a variable's value, if it is known and no secret.
 func (a *analyzer) lookup(w *world, name string) (value expand.Variable, known bool) {
-	text, isSet := "", true
+	var text string
+	isSet := true
 	switch assigned, ok := w.vars[name]; {
 	case ok && assigned != nil:
 		text = *assigned
