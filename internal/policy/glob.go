@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -72,13 +73,13 @@ func covers(pattern, name string) bool {
 // A Guard picks the files that a tool must leave out when it reads a whole
 // tree, because reading any of them by name would need approval.
 type Guard struct {
-	state string
+	state func() string
 	rules []func(string) bool
 }
 
 // NewGuard guards the sensitive files, and those that [Policy.Guarded] names.
 func NewGuard(ws workspace.Workspace, guarded []string) Guard {
-	guard := Guard{state: workspace.Real(xdg.State())}
+	guard := Guard{state: sync.OnceValue(func() string { return workspace.Real(xdg.State()) })}
 	for _, glob := range guarded {
 		guard.rules = append(guard.rules, compileGlob(ws, glob, true))
 	}
@@ -87,6 +88,6 @@ func NewGuard(ws workspace.Workspace, guarded []string) Guard {
 
 // Hides reports whether the content of the file at a real path must be left out.
 func (g Guard) Hides(path string) bool {
-	return sensitiveFiles(path) || workspace.Within(g.state, path) ||
+	return sensitiveFiles(path) || workspace.Within(g.state(), path) ||
 		slices.ContainsFunc(g.rules, func(matches func(string) bool) bool { return matches(path) })
 }

@@ -14,36 +14,49 @@ import (
 // A Reader starts commands that can write nothing but one temporary folder,
 // and cannot use the network. Without Landlock it starts them unconfined.
 type Reader struct {
-	ruleset int // -1 without Landlock
-	flags   uint32
+	ruleset  int // -1 without Landlock
+	flags    uint32
+	commands chan *exec.Cmd
+	started  chan error
 }
 
 // NewReader prepares the rules. They last as long as the process.
 func NewReader(temp string) (*Reader, error) {
 	ruleset, flags, err := landlock.V11.BestEffort().NewRulesetFD(
 		landlock.RODirs("/"), landlock.RWDirs(temp), landlock.RWFiles("/dev/null").WithIoctlDev())
-	return &Reader{ruleset, flags}, err
+	r := &Reader{ruleset, flags, make(chan *exec.Cmd), make(chan error)}
+	if err == nil && ruleset >= 0 {
+		go r.startNext()
+	}
+	return r, err
 }
 
-// Start forks the command from a thread that has confined itself. That thread
-// stays locked, so it ends with its goroutine and never runs anything else.
+// Start starts a command, confined.
 func (r *Reader) Start(cmd *exec.Cmd) error {
 	if r.ruleset < 0 {
 		return cmd.Start()
 	}
-	started := make(chan error)
-	go func() {
-		runtime.LockOSThread()
-		err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-		if err == nil {
-			err = llsyscall.LandlockRestrictSelf(r.ruleset, r.flags)
-		}
-		if err == nil {
-			err = cmd.Start()
-		}
-		started <- err
-	}()
-	return <-started
+	r.commands <- cmd
+	return <-r.started
+}
+
+// startNext confines its thread ahead of time, and forks one command from it.
+// The thread stays locked, so it ends with the goroutine: it runs nothing else,
+// and is not left for the command to trace.
+func (r *Reader) startNext() {
+	if runtime.LockOSThread(); unix.Gettid() == unix.Getpid() {
+		go r.startNext()
+		select {} // the main thread cannot end, so it is set aside unconfined
+	}
+	err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+	if err == nil {
+		err = llsyscall.LandlockRestrictSelf(r.ruleset, r.flags)
+	}
+	if cmd := <-r.commands; err == nil {
+		err = cmd.Start()
+	}
+	r.started <- err
+	go r.startNext()
 }
 
 // landlockFeatures gives the ABI version that first blocks each thing.

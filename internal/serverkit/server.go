@@ -118,6 +118,7 @@ func (s *service) newMCPServer() (*mcp.Server, error) {
 			s.client(request.Session).forgetRoots()
 		},
 	})
+	server.AddReceivingMiddleware(flattenText)
 	for _, tool := range s.Tools {
 		description, err := s.prompt(tool.Name)
 		if err != nil {

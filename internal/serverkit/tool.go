@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"reflect"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -90,14 +89,3 @@ func (t Tool) definition(description string) *mcp.Tool {
 	}
 	return tool
 }
-
-func (r Result) toMCP() *mcp.CallToolResult {
-	text := effect.CapResult(strings.ToValidUTF8(r.Text, "\uFFFD"))
-	result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, IsError: r.Failed, Meta: r.Meta}
-	if r.Image != nil {
-		result.Content = append(result.Content, r.Image)
-	}
-	return result
-}
-
-func failure(err error) *mcp.CallToolResult { return Result{Text: err.Error(), Failed: true}.toMCP() }

@@ -142,7 +142,7 @@ func (c *conn) parse(line []byte) []jsonrpc.Message {
 	}
 	var messages []jsonrpc.Message
 	for _, part := range parts {
-		message, err := jsonrpc.DecodeMessage(part)
+		message, err := decode(part)
 		if err != nil {
 			c.reject(err)
 			continue
@@ -201,19 +201,6 @@ func (c *conn) Write(ctx context.Context, message jsonrpc.Message) error {
 	}
 	_, err = c.Out.Write(append(data, '\n'))
 	return err
-}
-
-// encode splices a result in as it is: the SDK has just compacted it.
-func encode(message jsonrpc.Message) ([]byte, error) {
-	response, ok := message.(*jsonrpc.Response)
-	if !ok || response.Error != nil || len(response.Result) == 0 {
-		return jsonrpc.EncodeMessage(message)
-	}
-	id, err := json.Marshal(response.ID.Raw())
-	data := make([]byte, 0, len(response.Result)+len(id)+64)
-	data = append(append(data, `{"jsonrpc":"2.0","id":`...), id...)
-	data = append(append(data, `,"result":`...), response.Result...)
-	return append(data, '}'), err
 }
 
 func (c *conn) Close() (err error) {

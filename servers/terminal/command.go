@@ -162,8 +162,8 @@ func (c *command) environment(temp string) []string {
 		env = append(env, "TMPDIR="+temp)
 	}
 	// Builds fail without a cache, so one that cannot be written is replaced.
-	userCache := workspace.Real(filepath.Dir(xdg.Cache()))
-	if c.confinement == jailed && !slices.ContainsFunc(c.writable(), func(dir string) bool { return workspace.Within(userCache, dir) }) {
+	inUserCache := func(dir string) bool { return workspace.Within(workspace.Real(filepath.Dir(xdg.Cache())), dir) }
+	if c.confinement == jailed && !slices.ContainsFunc(c.writable(), inUserCache) {
 		env = append(env, "XDG_CACHE_HOME="+filepath.Join(temp, "cache"))
 	}
 	return env

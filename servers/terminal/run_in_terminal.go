@@ -48,8 +48,11 @@ func (s *server) planRun(ctx context.Context, call *serverkit.Call, args runArgs
 	}
 	session, ws := s.sessions.For(call), call.Workspace
 	lastDir, carried := session.state()
-	dir, notice := ws.Locate(ws.Dir, cmp.Or(args.Cwd, lastDir, ".")).Real, ""
-	if args.Cwd == "" && !isFolder(dir) {
+	dir, notice := ws.Dir, ""
+	if name := cmp.Or(args.Cwd, lastDir); name != "" {
+		dir = ws.Locate(ws.Dir, name).Real
+	}
+	if args.Cwd == "" && dir != ws.Dir && !isFolder(dir) {
 		dir, notice = ws.Dir, fmt.Sprintf("The folder %s is gone, so this ran in the workspace's root.", ws.Name(dir))
 	}
 	c := &command{call: call, text: args.Command, interactive: args.Interactive}
