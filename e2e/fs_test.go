@@ -66,7 +66,7 @@ func replace(file, old, replacement string) object {
 func TestEditResults(t *testing.T) {
 	p := newProject(t, map[string]string{"a.py": "def f():\n    retries = 3\n    go()\n\n\n\ndef g():\n    go()\n", "crlf.txt": "\uFEFFa\r\nb\r\n"})
 	w := p.connect("fs")
-	w.call("replace_string_in_file", replace("a.py", "go()", "x")).fails("2, at lines 3, 8", "replaceAll")
+	w.call("replace_string_in_file", replace("a.py", "go()", "x")).fails("at lines 3, 8", "replaceAll")
 	w.call("replace_string_in_file", replace("a.py", "def f():\n    retries = 5", "x")).fails("line 2 differs", "1:def f():\n2:    retries = 3")
 	w.call("replace_string_in_file", replace("a.py", "retries", "retries")).fails("changes nothing")
 	w.call("replace_string_in_file", replace("b.py", "a", "b")).fails("does not exist")
@@ -80,6 +80,8 @@ func TestEditResults(t *testing.T) {
 	w.call("create_file", object{"filePath": "crlf.txt", "content": "c\n"}).fails("overwrite")
 	w.call("create_file", object{"filePath": "crlf.txt", "content": "c\nd\n", "overwrite": true}).says()
 	p.holds("crlf.txt", "\uFEFFc\r\nd\r\n")
+	w.call("create_file", object{"filePath": "crlf.txt", "content": "\uFEFFc\nd\n", "overwrite": true}).says()
+	p.holds("crlf.txt", "\uFEFFc\nd\n")
 	w.call("create_file", object{"filePath": "x/y/empty", "content": ""}).is("Created x/y/empty (0 lines).")
 	w.call("create_file", object{"filePath": "x/y/empty", "content": "filled"}).says()
 	w.call("create_file", object{"filePath": "x/y/empty/z", "content": ""}).fails("not a directory")
@@ -206,7 +208,7 @@ func TestPathsThatAsk(t *testing.T) {
 	})
 	p.sh("ln -s ../outside out; ln -s .env innocent; ln -s ../outside/new dangling; ln -s notes .env.local")
 	w := p.connect("fs")
-	for _, name := range []string{".env", ".ENV", "sub/.env.production", "innocent", ".env.local", ".git/config", "out/real", "out/../outside/real", "../project-twin/a", "~/.ssh/config"} {
+	for _, name := range []string{".env", ".ENV", ".env~", "#.env#", "sub/.env.production", "innocent", ".env.local", ".git/config", "out/real", "out/../outside/real", "../project-twin/a", "~/.ssh/config"} {
 		w.call("read_file", object{"filePath": name}).fails("needs approval")
 	}
 	for _, name := range []string{".git/hooks/pre-commit", "sub/package.json", ".vscode/tasks.json", "mcp.json", ".cinch/settings.json", "tools/server.js", "scripts/check.sh", "dangling", "out/new"} {

@@ -47,7 +47,7 @@ func (p Policy) access(e effect.Effect, script *effect.Script) act {
 			slices.ContainsFunc(names, compileGlob(p.ws, r.pattern, true))
 	}
 	if e.Kind == effect.Read {
-		a.usual = p.usualRead(e, name, names, sandboxed)
+		a.usual = p.usualRead(e, name, sandboxed)
 	} else {
 		a.name = "writing " + name
 		a.vscode = editByVSCode(p.VSCode, p.ws, names)
@@ -66,9 +66,11 @@ func (p Policy) access(e effect.Effect, script *effect.Script) act {
 	return a
 }
 
-func (p Policy) usualRead(e effect.Effect, name string, names []string, sandboxed bool) Verdict {
+func (p Policy) usualRead(e effect.Effect, name string, sandboxed bool) Verdict {
 	switch {
-	case slices.ContainsFunc(names, sensitiveFiles) || workspace.Within(p.folders().state, e.Path):
+	case e.Link != "" && sensitiveFiles(e.Link):
+		return builtIn(Ask, "%s, which leads to %s, is a sensitive file", p.ws.Name(e.Link), name)
+	case sensitiveFiles(e.Path) || workspace.Within(p.folders().state, e.Path):
 		return builtIn(Ask, "%s is a sensitive file, which may hold secrets", name)
 	case p.ws.Contains(e.Path):
 		return builtIn(Allow, "it reads inside the workspace")

@@ -45,7 +45,7 @@ func loadPathList(name string) func(path string) bool {
 	patterns := sync.OnceValue(func() (patterns []listPattern) {
 		for _, line := range listLines(name) {
 			glob, exception := strings.CutPrefix(strings.ToLower(line), "!")
-			parts := strings.FieldsFunc(glob, func(r rune) bool { return r == '*' || r == '/' })
+			parts := strings.FieldsFunc(glob, func(r rune) bool { return strings.ContainsRune("*/[]", r) })
 			literal := slices.MaxFunc(parts, func(a, b string) int { return len(a) - len(b) })
 			patterns = append(patterns, listPattern{"**/" + glob, exception, literal})
 		}

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -38,8 +39,11 @@ func (e *CommitError) Unwrap() error { return e.Err }
 // New content goes to a temporary file first and is renamed into place. What
 // takes more than one rename is written to the journal beforehand, so that it
 // can be undone after an error, or by the next commit after a kill.
-func Commit(changes ...Change) error {
-	unlock, locked := lockWrites()
+func Commit(ctx context.Context, changes ...Change) error {
+	unlock, locked, err := lockWrites(ctx)
+	if err != nil {
+		return err
+	}
 	defer unlock()
 	if locked {
 		if err := recoverJournal(); err != nil {
@@ -57,6 +61,12 @@ func Commit(changes ...Change) error {
 	defer root.Close()
 
 	t := &transaction{root: root, Root: root.Name()}
+	if len(changes) > 1 {
+		if err := t.noteStaging(changes, locked); err != nil {
+			return err
+		}
+		defer os.Remove(stagingFile())
+	}
 	defer t.removeLeftovers()
 	// The check comes again last, to leave another writer the least time.
 	for _, phase := range []func(Change) error{Change.checkPaths, t.stage, Change.checkUnchanged} {
@@ -65,6 +75,9 @@ func Commit(changes ...Change) error {
 				return &CommitError{change.Path.Real, Cause(err)}
 			}
 		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	if len(t.Steps) == 1 && t.Steps[0].Op != opOverwrite {
 		return t.applyAll()

@@ -90,7 +90,7 @@ func TestRecoveryKeepsLaterWork(t *testing.T) {
 	if files := tree(ws); err == nil || len(kept) != 1 || !strings.Contains(err.Error(), kept[0]) || files["plain"] != "the user's own" || files["twin"] != "old linked" {
 		t.Errorf("%v, %q, %q", err, kept, files)
 	}
-	if err := Commit(change(ws, "plain", "next")); err != nil {
+	if err := Commit(t.Context(), change(ws, "plain", "next")); err != nil {
 		t.Errorf("the next commit: %v", err)
 	}
 }
@@ -101,7 +101,7 @@ func TestStaleCommitChangesNothing(t *testing.T) {
 		changes := everyKind(t, ws)
 		write(t, filepath.Join(ws.Dir, name), "new plain") // as long as the old content
 		want := tree(ws)
-		if err := Commit(changes...); !errors.Is(err, ErrChanged) || !maps.Equal(tree(ws), want) {
+		if err := Commit(t.Context(), changes...); !errors.Is(err, ErrChanged) || !maps.Equal(tree(ws), want) {
 			t.Errorf("%s: %v, %q", name, err, tree(ws))
 		}
 	}
@@ -117,7 +117,7 @@ func TestCommitKeepsIdentity(t *testing.T) {
 		t.Fatal(err)
 	}
 	before, _ := os.Stat(path)
-	if err := Commit(change(ws, "a", "new")); err != nil {
+	if err := Commit(t.Context(), change(ws, "a", "new")); err != nil {
 		t.Fatal(err)
 	}
 	after, _ := os.Stat(path)

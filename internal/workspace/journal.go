@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -10,7 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -38,22 +41,60 @@ func errNoJournal() error {
 	return fmt.Errorf("this change needs a journal, but %s cannot be written; set XDG_STATE_HOME to a writable folder", xdg.State())
 }
 
+// lockTimeout keeps a suspended process from hanging every edit.
+const lockTimeout = 20 * time.Second
+
 var writes sync.Mutex
 
 // lockWrites keeps out all other commits of this user. So there is at most one
 // journal, and one found under the lock is a dead process's. Without a state
 // folder only this process is kept out, and locked is false.
-func lockWrites() (unlock func(), locked bool) {
+func lockWrites(ctx context.Context) (unlock func(), locked bool, err error) {
 	writes.Lock()
 	lock := flock.New(filepath.Join(xdg.State(), "write.lock"))
-	err := lock.Lock()
-	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(xdg.State(), 0o700) == nil {
-		err = lock.Lock()
-	}
-	return func() {
+	unlock = func() {
 		_ = lock.Close()
 		writes.Unlock()
-	}, err == nil
+	}
+	if locked, err = lock.TryLock(); errors.Is(err, fs.ErrNotExist) && os.MkdirAll(xdg.State(), 0o700) == nil {
+		locked, err = lock.TryLock()
+	}
+	if locked || err != nil {
+		return unlock, locked, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
+	defer cancel()
+	if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
+		unlock()
+		return nil, false, fmt.Errorf("another cinch process holds %s", lock.Path())
+	}
+	return unlock, true, nil
+}
+
+// stagingFile lists the temporary files of a commit of several, which a kill
+// would otherwise scatter over the workspace.
+func stagingFile() string { return filepath.Join(xdg.State(), "staging") }
+
+func (t *transaction) noteStaging(changes []Change, locked bool) error {
+	if !locked {
+		return errNoJournal()
+	}
+	var paths []string
+	for _, change := range changes {
+		if name, _ := Below(t.Root, change.Path.Real); change.After != nil {
+			paths = append(paths, t.abs(aside(name)))
+		}
+	}
+	return WritePrivate(stagingFile(), []byte(strings.Join(paths, "\x00")))
+}
+
+func removeStaged() {
+	if listing, err := os.ReadFile(stagingFile()); err == nil {
+		for path := range strings.SplitSeq(string(listing), "\x00") {
+			_ = os.Remove(path)
+		}
+		_ = os.Remove(stagingFile())
+	}
 }
 
 func (t *transaction) applyJournaled() error {
@@ -73,10 +114,14 @@ func (t *transaction) applyJournaled() error {
 
 // Recover undoes a commit that a kill cut short, if there was one.
 func Recover() error {
-	if _, err := os.Lstat(journalFile()); err != nil {
-		return nil //nolint:nilerr // no journal, nothing to undo
+	_, noJournal := os.Lstat(journalFile())
+	if _, noStaging := os.Lstat(stagingFile()); noJournal != nil && noStaging != nil {
+		return nil
 	}
-	unlock, locked := lockWrites()
+	unlock, locked, err := lockWrites(context.Background())
+	if err != nil {
+		return err
+	}
 	defer unlock()
 	if !locked {
 		return errNoJournal()
@@ -85,6 +130,7 @@ func Recover() error {
 }
 
 func recoverJournal() error {
+	removeStaged()
 	data, err := os.ReadFile(journalFile())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

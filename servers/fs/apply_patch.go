@@ -28,12 +28,12 @@ var applyPatch = serverkit.NewTool(serverkit.Spec{Name: "apply_patch", Title: "A
 				targets = append(targets, target{file.MoveTo, true})
 			}
 		}
-		return editing{call, targets, func(drafts []*draft) error {
+		return planEditing(call, targets, func(drafts []*draft) error {
 			if err := applyFiles(files, drafts); err != nil {
 				return fmt.Errorf("Nothing was changed. %w", err)
 			}
 			return nil
-		}}.plan()
+		})
 	})
 
 // applyFiles takes the drafts in the order in which the patch names paths.
@@ -45,7 +45,7 @@ func applyFiles(files []patch.File, drafts []*draft) error {
 			destination, drafts = drafts[0], drafts[1:]
 		}
 		if named[d] || named[destination] {
-			return fmt.Errorf("The patch names %s twice. Give each file one section.", destination.name)
+			return fmt.Errorf("The patch names %s twice. Give each file one section; create_file can overwrite one.", destination.name)
 		}
 		named[d], named[destination] = true, true
 		if err := applyFile(file, d); err != nil {

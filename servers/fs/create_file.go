@@ -15,7 +15,7 @@ type createFileArgs struct {
 
 var createFile = serverkit.NewTool(serverkit.Spec{Name: "create_file", Title: "Create file", Behaviour: edits},
 	func(_ context.Context, call *serverkit.Call, args createFileArgs) (serverkit.Plan, error) {
-		return editing{call, []target{{name: args.FilePath}}, func(drafts []*draft) error {
+		return planEditing(call, []target{{name: args.FilePath}}, func(drafts []*draft) error {
 			d := drafts[0]
 			if err := d.load(false); err != nil {
 				return err
@@ -25,5 +25,5 @@ var createFile = serverkit.NewTool(serverkit.Spec{Name: "create_file", Title: "C
 			}
 			d.write(args.Content)
 			return nil
-		}}.plan()
+		})
 	})

@@ -77,7 +77,7 @@ func (d *draft) isEmpty() bool {
 
 // write sets the whole content, in the encoding and line ends that the file has.
 func (d *draft) write(content string) {
-	d.new, d.hasContent, d.replaced = text.WithLineEndsOf(d.old, content), true, true
+	d.new, d.hasContent, d.replaced = text.WithLineEndsOf(d.old, d.format.WithoutMark(content)), true, true
 }
 
 // edit applies a change to the draft's text.

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"cinch/internal/cli"
 	"cinch/internal/effect"
@@ -17,8 +19,7 @@ import (
 
 const (
 	maxEditsPerCall = 1000
-	maxDiffBytes    = 2 << 20 // per call; clients refuse messages of 16 MiB
-	excerptLines    = 40      // per call
+	excerptLines    = 40 // per call
 	excerptContext  = 2
 )
 
@@ -35,6 +36,12 @@ type editing struct {
 	call    *serverkit.Call
 	targets []target
 	apply   func([]*draft) error
+
+	attempts int
+}
+
+func planEditing(call *serverkit.Call, targets []target, apply func([]*draft) error) (serverkit.Plan, error) {
+	return editing{call: call, targets: targets, apply: apply}.plan()
 }
 
 func (e editing) plan() (serverkit.Plan, error) {
@@ -43,7 +50,7 @@ func (e editing) plan() (serverkit.Plan, error) {
 		return serverkit.Plan{}, err
 	}
 	changes, err := e.work(byTarget, drafts)
-	plan := serverkit.Plan{Run: func(context.Context) (serverkit.Step, error) { return e.commit(drafts, changes) }}
+	plan := serverkit.Plan{Run: func(ctx context.Context) (serverkit.Step, error) { return e.commit(ctx, drafts, changes) }}
 	for _, d := range drafts {
 		plan.Effects = append(plan.Effects, d.effect())
 	}
@@ -85,7 +92,7 @@ func (e editing) work(byTarget, drafts []*draft) (changes []workspace.Change, er
 	if err := e.apply(byTarget); err != nil {
 		return nil, err
 	}
-	diffBudget := maxDiffBytes
+	diffBudget := text.MaxDiffBytes
 	for i, d := range drafts {
 		if err := conflict(drafts[:i], d); err != nil {
 			return nil, err
@@ -99,7 +106,7 @@ func (e editing) work(byTarget, drafts []*draft) (changes []workspace.Change, er
 		diffBudget = max(0, diffBudget-len(d.diff))
 	}
 	if len(changes) == 0 {
-		return nil, errors.New("This changes nothing: the file already has that content.")
+		return nil, errors.New("This changes nothing: the file already has that content. (Edits keep its line ends; to convert those, overwrite it.)")
 	}
 	return changes, nil
 }
@@ -126,8 +133,8 @@ func (e editing) touchesGuardedFile(drafts []*draft) bool {
 
 // commit plans again if a file has changed, since an edit can apply to the new
 // content as well. Replacing or deleting it would lose what nobody has seen.
-func (e editing) commit(drafts []*draft, changes []workspace.Change) (serverkit.Step, error) {
-	err := workspace.Commit(changes...)
+func (e editing) commit(ctx context.Context, drafts []*draft, changes []workspace.Change) (serverkit.Step, error) {
+	err := workspace.Commit(ctx, changes...)
 	failed, ok := errors.AsType[*workspace.CommitError](err)
 	switch {
 	case err == nil:
@@ -139,6 +146,9 @@ func (e editing) commit(drafts []*draft, changes []workspace.Change) (serverkit.
 	case slices.ContainsFunc(drafts, func(d *draft) bool { return d.replaced || d.deleted }):
 		return nil, fmt.Errorf("%s changed while the call was waiting, so nothing was written. Read it again.", e.call.Workspace.Name(failed.Path))
 	}
+	// Parallel edits of one file would otherwise keep outdating each other's plans.
+	e.attempts++
+	time.Sleep(rand.N(time.Duration(min(e.attempts*e.attempts, 400)) * time.Millisecond))
 	return e.plan()
 }
 
@@ -155,7 +165,9 @@ func report(drafts []*draft) serverkit.Result {
 }
 
 func (d *draft) summary(limit int) string {
-	lines := cli.Count(strings.Count(strings.TrimSuffix(d.new, "\n"), "\n")+min(len(d.new), 1), "line")
+	lines := func() string {
+		return cli.Count(strings.Count(strings.TrimSuffix(d.new, "\n"), "\n")+min(len(d.new), 1), "line")
+	}
 	summary := "Edited " + d.name
 	switch {
 	case d.deleted:
@@ -163,9 +175,9 @@ func (d *draft) summary(limit int) string {
 	case d.moveTo != nil:
 		summary = "Moved " + d.name + " to " + d.moveTo.name
 	case d.before == nil:
-		return fmt.Sprintf("Created %s (%s).", d.name, lines)
+		return fmt.Sprintf("Created %s (%s).", d.name, lines())
 	case d.replaced:
-		return fmt.Sprintf("Wrote %s (%s).", d.name, lines)
+		return fmt.Sprintf("Wrote %s (%s).", d.name, lines())
 	case len(d.changed) == 0:
 		return d.name + " is unchanged."
 	}

@@ -21,12 +21,12 @@ var multiReplace = serverkit.NewTool(serverkit.Spec{Name: "multi_replace_string_
 		for i, r := range args.Replacements {
 			targets[i].name = r.FilePath
 		}
-		return editing{call, targets, func(drafts []*draft) error {
+		return planEditing(call, targets, func(drafts []*draft) error {
 			for i, r := range args.Replacements {
 				if err := r.applyTo(drafts[i]); err != nil {
 					return fmt.Errorf("Nothing was changed, because replacement %d of %d failed. %w", i+1, len(drafts), err)
 				}
 			}
 			return nil
-		}}.plan()
+		})
 	})

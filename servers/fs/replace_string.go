@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,7 @@ type replacement struct {
 
 var replaceString = serverkit.NewTool(serverkit.Spec{Name: "replace_string_in_file", Title: "Edit file", Behaviour: edits},
 	func(_ context.Context, call *serverkit.Call, args replacement) (serverkit.Plan, error) {
-		return editing{call, []target{{name: args.FilePath}}, func(drafts []*draft) error { return args.applyTo(drafts[0]) }}.plan()
+		return planEditing(call, []target{{name: args.FilePath}}, func(drafts []*draft) error { return args.applyTo(drafts[0]) })
 	})
 
 func (r replacement) applyTo(d *draft) error {
@@ -33,7 +34,7 @@ func (r replacement) applyTo(d *draft) error {
 		return nil
 	}
 	return d.edit(func(content string) (text.Outcome, error) {
-		outcome, err := text.Replace(content, r.OldString, r.NewString, r.ReplaceAll)
+		outcome, err := text.Replace(content, cmp.Or(d.format.WithoutMark(r.OldString), r.OldString), d.format.WithoutMark(r.NewString), r.ReplaceAll)
 		switch {
 		case errors.Is(err, text.ErrAmbiguous):
 			err = fmt.Errorf("oldString: %w. Quote more of the lines around it, or set replaceAll.", err)

@@ -46,7 +46,9 @@ var grepSearch = serverkit.NewTool(serverkit.Spec{Name: "grep_search", Title: "S
 		args.Output = cmp.Or(args.Output, "lines")
 		args.ContextLines = min(max(0, args.ContextLines), maxContextLines)
 		if args.MaxResults <= 0 {
-			args.MaxResults = map[string]int{"lines": defaultMaxLines, "files": defaultMaxFiles, "count": defaultMaxFiles}[args.Output]
+			if args.MaxResults = defaultMaxFiles; args.Output == "lines" {
+				args.MaxResults = defaultMaxLines
+			}
 		}
 		g := &grep{grepSearchArgs: args, pattern: pattern, scope: scope, hides: call.Guard().Hides}
 		return scope.plan(g.run), nil
@@ -99,7 +101,10 @@ func (g *grep) add(name string, found scanned) {
 			return
 		}
 		for _, line := range found.lines {
-			separator := map[bool]string{true: ":", false: "-"}[line.matches]
+			separator := "-"
+			if line.matches {
+				separator = ":"
+			}
 			if !g.emit(fmt.Sprintf("%s%d%s%s\n", heading, line.number, separator, line.text), line.matches) {
 				break
 			}

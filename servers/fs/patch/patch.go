@@ -160,6 +160,9 @@ func (p *parser) update(file *File) error {
 		}
 		p.next++
 	}
+	if rest := p.lines[p.next:]; len(rest) > 2 && strings.HasPrefix(rest[0], "--- ") && strings.HasPrefix(rest[1], "+++ ") && strings.HasPrefix(rest[2], "@@") {
+		p.next += 2 // a unified diff's header
+	}
 	for p.more() {
 		hunk, err := p.hunk()
 		if err != nil {
@@ -181,22 +184,34 @@ func (p *parser) hunk() (hunk text.Hunk, err error) {
 			hunk.Anchors = append(hunk.Anchors, anchor)
 		}
 	}
+	start := *p
+	if hunk.Old, hunk.New, hunk.AtEnd, err = p.body(1); strings.Contains("\n"+hunk.Old, "\n ") {
+		other := hunk
+		if other.Old, other.New, _, _ = start.body(0); other.Old != hunk.Old {
+			hunk.Unprefixed = &other
+		}
+	}
+	return hunk, err
+}
+
+// body reads a hunk's lines, taking so many leading spaces for a context line's prefix.
+func (p *parser) body(prefix int) (old, changed string, atEnd bool, err error) {
 	var before, after strings.Builder
 	emptyLines := 0 // context only if more of the hunk follows
-	for ; p.more() && !strings.HasPrefix(p.line(), "@@") && !hunk.AtEnd; p.next++ {
+	for ; p.more() && !strings.HasPrefix(p.line(), "@@") && !atEnd; p.next++ {
 		line := p.line()
 		switch {
 		case line == "":
 			emptyLines++
 			continue
 		case strings.TrimSpace(line) == endOfFile && line[0] == '*':
-			hunk.AtEnd = true
+			atEnd = true
 			continue
 		case strings.HasPrefix(line, "*** "):
-			return hunk, p.errorf("%q does not belong in a hunk", cli.OneLine(line, 60))
+			return "", "", false, p.errorf("%q does not belong in a hunk", cli.OneLine(line, 60))
 		case strings.HasPrefix(line, `\ No newline`):
 			continue
-		case !strings.ContainsAny(line[:1], " +-"):
+		case !strings.ContainsAny(line[:1], " +-"), line[0] == ' ' && prefix == 0:
 			line = " " + line
 		}
 		gap := strings.Repeat("\n", emptyLines)
@@ -209,8 +224,7 @@ func (p *parser) hunk() (hunk text.Hunk, err error) {
 			after.WriteString(line[1:] + "\n")
 		}
 	}
-	hunk.Old, hunk.New = before.String(), after.String()
-	return hunk, nil
+	return before.String(), after.String(), atEnd, nil
 }
 
 // anchorOf also takes a unified diff's "@@ -1,2 +1,3 @@ anchor", without its numbers.

@@ -2,12 +2,16 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"cinch/internal/cli"
 )
+
+// MaxDiffBytes is the most diff that one call reports. Clients refuse messages of 16 MiB.
+const MaxDiffBytes = 2 << 20
 
 const (
 	contextLines     = 3
@@ -21,9 +25,12 @@ type LineRange struct{ First, Last int }
 // that it changes.
 func Diff(oldName, newName, before, after string) (unified string, changed []LineRange) {
 	prefix, suffix := commonEnds(before, after)
-	edits := udiff.Lines(before[prefix:len(before)-suffix], after[prefix:len(after)-suffix])
+	edits := lineEdits(before[prefix:len(before)-suffix], after[prefix:len(after)-suffix])
 	// The library splits all that it is given into lines, so it gets only the part that is shown.
-	start, end := prefix, len(before)-suffix
+	start, end := prefix, prefix
+	if len(edits) > 0 {
+		end += edits[len(edits)-1].End
+	}
 	for range contextLines {
 		start, end = strings.LastIndexByte(before[:max(0, start-1)], '\n')+1, end+len(lineAt(before, end))
 	}
@@ -44,6 +51,28 @@ func Diff(oldName, newName, before, after string) (unified string, changed []Lin
 		hunk.FromLine, hunk.ToLine = hunk.FromLine+linesAbove, hunk.ToLine+linesAbove
 	}
 	return diff.String(), changed
+}
+
+// lineEdits leaves out the changes past MaxDiffBytes, which nobody is shown.
+func lineEdits(before, after string) (edits []udiff.Edit) {
+	if before == "" || after == "" {
+		before, after = before[:min(len(before), MaxDiffBytes)], after[:min(len(after), MaxDiffBytes)]
+	}
+	a, b := slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))
+	offset, line, size := 0, 0, 0
+	advance := func(to int) int {
+		for ; line < to; line++ {
+			offset += len(a[line])
+		}
+		return offset
+	}
+	for _, d := range diffLines(a, b) {
+		e := udiff.Edit{Start: advance(d.Start), End: advance(d.End), New: strings.Join(b[d.ReplStart:d.ReplEnd], "")}
+		if edits, size = append(edits, e), size+e.End-e.Start+len(e.New); size > MaxDiffBytes {
+			break
+		}
+	}
+	return edits
 }
 
 // Excerpt numbers the lines in the ranges, which are in order, up to a limit.

@@ -40,10 +40,19 @@ func Decode(data string) (string, Format, error) {
 	return text, format, nil
 }
 
+// WithoutMark drops a byte order mark that a model has spelled out, if the file
+// has one of its own.
+func (f Format) WithoutMark(text string) string {
+	if f.encoding.Mark == "" {
+		return text
+	}
+	return strings.TrimPrefix(text, "\uFEFF")
+}
+
 // Encode undoes [Decode].
 func (f Format) Encode(text string) string {
 	if f.crOnly {
-		text = strings.ReplaceAll(text, "\n", "\r")
+		text = strings.ReplaceAll(withLF(text), "\n", "\r")
 	}
 	return f.encoding.Encode(text)
 }
@@ -52,6 +61,9 @@ func (f Format) Encode(text string) string {
 func CheckEncoding(before, after string) error {
 	prefix, suffix := commonEnds(before, after)
 	changed := after[prefix : len(after)-suffix]
+	if strings.Contains(changed, "\x00") && !strings.Contains(before, "\x00") {
+		return errors.New("a NUL character would make it a binary file")
+	}
 	if isASCII(changed) || utf8.ValidString(before) {
 		return nil
 	}
@@ -68,9 +80,10 @@ func CheckEncoding(before, after string) error {
 	return nil
 }
 
-// WithLineEndsOf gives new content the CRLF of a text that has no other line end.
+// WithLineEndsOf gives new content the CRLF of a text that has no other line end,
+// unless the line ends are all that it changes.
 func WithLineEndsOf(old, content string) string {
-	if lines := strings.Count(old, "\n"); lines > 0 && lines == strings.Count(old, "\r\n") {
+	if lines := strings.Count(old, "\n"); lines > 0 && lines == strings.Count(old, "\r\n") && withLF(old) != content {
 		return strings.ReplaceAll(withLF(content), "\n", "\r\n")
 	}
 	return content

@@ -16,39 +16,51 @@ type Hunk struct {
 	Old, New string
 	// AtEnd means that Old ends the file.
 	AtEnd bool
+	// Unprefixed is the hunk as it reads if the space that starts a context line
+	// is that line's own. It is nil if no context line starts with two.
+	Unprefixed *Hunk
 }
 
 // ApplyHunks locates every hunk in the unchanged text, and then applies them all.
 func ApplyHunks(text string, hunks []Hunk) (Outcome, error) {
 	if text != "" && !strings.HasSuffix(text, "\n") {
-		return onCompleteLines(text, "", func(text string) (Outcome, error) { return ApplyHunks(text, hunks) })
+		return onCompleteLines(text, func(text string) (Outcome, error) { return ApplyHunks(text, hunks) })
 	}
-	outcome := Outcome{Places: len(hunks)}
+	var outcome Outcome
 	var splices []splice
-	from := 0
+	doc, from, afterContext := newDocument(text), 0, false
 	for i, hunk := range hunks {
-		m, err := hunk.locate(text, from)
+		m, err := hunk.locate(doc, from)
+		if hunk.Old == "" && len(hunk.Anchors) == 0 && afterContext { // the hunk before only said where
+			m, err = match{start: from, end: from, lineEnd: lastLineEnd(text[:from])}, nil
+		}
+		if other := hunk.Unprefixed; other != nil && (errors.Is(err, ErrMissing) || m.indentation) {
+			if exact, otherErr := other.locate(doc, from); otherErr == nil && !exact.indentation && (err != nil || exact.start == m.start) {
+				hunk, m, err = *other, exact, nil
+			}
+		}
 		if err != nil {
 			return outcome, fmt.Errorf("hunk %d: %w", i+1, err)
 		}
-		if s := newRewrite(hunk.Old, hunk.New).at(text, m); s.start < s.end || s.text != "" {
-			splices = append(splices, s)
+		// The next hunk may share this one's closing context.
+		if from, afterContext = m.end, hunk.Old == hunk.New; !afterContext {
+			s := newRewrite(hunk.Old, hunk.New).at(text, m)
+			splices, from = append(splices, s), s.end
 		}
-		from, outcome.Tolerated = m.end, cmp.Or(m.String(), outcome.Tolerated)
+		outcome.Tolerated = cmp.Or(m.String(), outcome.Tolerated)
 	}
 	if sortSplices(splices) {
 		return outcome, errors.New("two hunks change the same lines; merge them")
 	}
-	outcome.Text = applySplices(text, splices)
+	outcome.Text, outcome.Places = applySplices(text, splices), len(splices)
 	return outcome, nil
 }
 
 // locate looks after the previous hunk, and failing that in the whole file.
-// Below an anchor the first match is meant; without one there must be only one.
-func (h Hunk) locate(text string, from int) (match, error) {
-	matches, err := h.candidates(text, from)
+func (h Hunk) locate(doc *document, from int) (match, error) {
+	matches, err := h.candidates(doc, from)
 	if err == nil && len(matches) == 0 && from > 0 {
-		matches, err = h.candidates(text, 0)
+		matches, err = h.candidates(doc, 0)
 	}
 	switch {
 	case err != nil:
@@ -57,66 +69,124 @@ func (h Hunk) locate(text string, from int) (match, error) {
 		return match{}, ambiguous(matches)
 	case len(matches) == 1:
 		return matches[0], nil
+	case h.Old == "" && len(h.Anchors) == 0:
+		return match{}, errors.New("it only adds lines, and does not say where. Give a line of context, or end it with *** End of File")
 	}
-	return match{}, missing(text, cmp.Or(h.Old, strings.Join(h.Anchors, "\n")))
+	return match{}, missing(doc.text, cmp.Or(h.Old, strings.Join(h.Anchors, "\n")))
 }
 
-func (h Hunk) candidates(text string, from int) ([]match, error) {
-	anchors, err := h.findAnchors(text, from)
-	if err != nil {
+func (h Hunk) candidates(doc *document, from int) (matches []match, err error) {
+	if h.Old == "" && (h.AtEnd || doc.text == "") {
+		return []match{{start: len(doc.text), end: len(doc.text), lineEnd: lastLineEnd(doc.text)}}, nil
+	}
+	anchors, err := h.findAnchors(doc, from)
+	switch {
+	case err != nil:
 		return nil, err
+	case h.Old == "":
+		for _, anchor := range anchors {
+			matches = append(matches, match{start: anchor.end, end: anchor.end, line: anchor.line, lineEnd: anchor.lineEnd})
+		}
+		return matches, nil
+	case anchors == nil && len(h.Anchors) > 0: // what it was meant to narrow is unknown
+		return h.between(doc, 0, len(doc.text))
+	case anchors == nil:
+		return h.between(doc, from, len(doc.text))
 	}
-	if h.Old == "" {
-		return h.insertionPoints(text, anchors), nil
+	return h.belowAnchors(doc, anchors, from)
+}
+
+// belowAnchors looks in each block that an anchor opens. Below an anchor that
+// opens none, such as a heading, the nearest match is meant.
+func (h Hunk) belowAnchors(doc *document, anchors []match, from int) (matches []match, err error) {
+	for _, anchor := range anchors {
+		start, end := max(from, anchor.start), blockEnd(doc.text, anchor) // a model may repeat the anchor as context
+		var found []match
+		if end > anchor.end {
+			found, err = h.between(doc, start, end)
+		} else {
+			found, err = h.nearest(doc, start)
+		}
+		if matches = append(matches, found...); err != nil || len(matches) > maxListed {
+			return matches, err
+		}
 	}
-	if len(anchors) > 0 {
-		from = anchors[0].start // a model may repeat the anchor as context
+	if matches == nil && from <= anchors[0].start { // in a unified diff, the anchor is only the last heading above
+		return h.between(doc, anchors[0].start, len(doc.text))
 	}
-	q := quotation{h.Old, true}
-	matches, err := q.find(text, func(m match) bool { return m.start >= from && (!h.AtEnd || m.end == len(text)) })
-	if err == nil && len(matches) == 0 && h.AtEnd {
+	return slices.CompactFunc(matches, func(a, b match) bool { return a.start == b.start }), nil
+}
+
+// between returns the matches that start in a range.
+func (h Hunk) between(doc *document, start, end int) ([]match, error) {
+	matches, err := doc.find(ladder, quotation{h.Old, true}, maxListed+1, func(m match) bool {
+		return m.start >= start && m.start < end && (!h.AtEnd || m.end == len(doc.text))
+	})
+	if err == nil && matches == nil && h.AtEnd {
 		h.AtEnd = false
-		return h.candidates(text, from)
+		return h.between(doc, start, end)
 	}
-	if len(anchors) == 0 {
-		return matches, err
-	}
-	return firstAfterEach(anchors, matches), err
+	return matches, err
 }
 
-func (h Hunk) insertionPoints(text string, anchors []match) []match {
-	if len(h.Anchors) == 0 || h.AtEnd {
-		return []match{{start: len(text), end: len(text), lineEnd: lastLineEnd(text)}}
+// nearest does not let an exact match far away beat a loose one close by.
+func (h Hunk) nearest(doc *document, start int) (first []match, err error) {
+	for i := range ladder {
+		matches, err := doc.find(ladder[i:i+1], quotation{h.Old, true}, 1, func(m match) bool { return m.start >= start })
+		if err != nil {
+			return nil, err
+		}
+		if matches != nil && (first == nil || matches[0].start < first[0].start) {
+			first = matches
+		}
 	}
-	for i, anchor := range anchors {
-		anchors[i] = match{start: anchor.end, end: anchor.end, line: anchor.line, lineEnd: anchor.lineEnd}
-	}
-	return anchors
+	return first, nil
 }
 
-// findAnchors returns the lines that the last anchor can mean. An anchor that
-// is not in the file narrows nothing.
-func (h Hunk) findAnchors(text string, from int) (found []match, err error) {
+// blockEnd returns the end of the lines that are indented below an anchor, with
+// the brackets around them.
+func blockEnd(text string, anchor match) int {
+	depth, end := width(indentOf(text[anchor.start:anchor.end])), anchor.end
+	for at := anchor.end; at < len(text); {
+		line := lineAt(text, at)
+		body := strings.TrimSpace(line)
+		if at += len(line); body == "" {
+			continue
+		}
+		if indent := width(indentOf(line)); indent < depth || indent == depth && !strings.ContainsAny(body[:1], "{})]") {
+			break
+		}
+		end = at
+	}
+	return end
+}
+
+// findAnchors returns the lines that the last anchor can mean: those still
+// ahead, and the one whose block the previous hunk was in.
+func (h Hunk) findAnchors(doc *document, from int) (found []match, err error) {
 	for _, anchor := range h.Anchors {
-		lines, err := anchorLines(text, strings.TrimSpace(anchor))
+		lines, err := anchorLines(doc, strings.TrimSpace(anchor))
 		if err != nil {
 			return nil, err
 		}
 		if found != nil {
 			lines = firstAfterEach(found, lines)
-		} else if ahead := slices.IndexFunc(lines, func(m match) bool { return m.start >= from }); ahead >= 0 {
-			lines = lines[ahead:]
 		}
 		if len(lines) > 0 {
 			found = lines
 		}
 	}
-	return found, nil
+	ahead := slices.DeleteFunc(slices.Clone(found), func(m match) bool { return m.start < from && blockEnd(doc.text, m) <= from })
+	if len(ahead) > 0 {
+		return ahead, nil
+	}
+	return found[max(0, len(found)-1):], nil
 }
 
 // anchorLines finds the lines that are the anchor, or else those that hold it.
-func anchorLines(text, anchor string) ([]match, error) {
-	matches, err := quotation{text: anchor}.find(text, func(m match) bool { return !insideWord(text, m.start) && !insideWord(text, m.end) })
+func anchorLines(doc *document, anchor string) ([]match, error) {
+	text := doc.text
+	matches, err := doc.find(ladder, quotation{text: anchor}, MaxMatches, func(m match) bool { return !insideWord(text, m.start) && !insideWord(text, m.end) })
 	var whole, holding []match
 	for _, m := range matches {
 		if len(holding) > 0 && holding[len(holding)-1].line == m.line {

@@ -25,11 +25,14 @@ type level struct{ sent, file string }
 func (q quotation) withIndents(m match, text string, lineStart int, atLineStart bool) (match, bool) {
 	sent := strings.Split(q.text, "\n")
 	if atLineStart {
-		if levels, ok := pairIndents(sent, strings.Split(text[lineStart:m.end], "\n")); ok {
+		// Models often begin a quotation at its first word, and indent the rest in full.
+		file := strings.Split(text[lineStart:m.end], "\n")
+		rest, _ := pairIndents(sent[1:], file[1:])
+		inFull := m.start > lineStart && len(rest) > 0 && !slices.ContainsFunc(rest, func(l level) bool { return width(l.sent) != width(l.file) })
+		if levels, ok := pairIndents(sent, file); ok && !inFull {
 			m.start, m.indents = lineStart, &indentMap{levels: levels}
 			return m, true
 		}
-		// Models often begin a quotation at its first word, and indent the rest in full.
 		if m.start == lineStart {
 			return m, false
 		}
@@ -77,7 +80,8 @@ func (m *indentMap) translator(sent, nearby string) func(line string) string {
 		indent := indentOf(line)
 		base := m.levels[0]
 		for _, l := range m.levels {
-			if width(l.sent) <= width(indent) {
+			// A level that only aligns, as in a block comment, is no base for other lines.
+			if extra := width(indent) - width(l.sent); extra >= 0 && (extra%sentStep == 0 || (width(indent)-width(base.sent))%sentStep != 0) {
 				base = l
 			}
 		}
@@ -100,10 +104,10 @@ func (m *indentMap) steps(sent, nearby string) (sentStep int, fileStep string) {
 	} else if matched != "" && fileUnit == "\t" {
 		fileUnit = ""
 	}
-	if len(m.levels) > 1 { // the match itself shows how the two relate
-		sentStep = width(m.levels[1].sent) - width(m.levels[0].sent)
-		fileWidth := width(m.levels[1].file) - width(m.levels[0].file)
-		switch {
+	for _, deeper := range m.levels[1:] { // the match itself shows how the two relate
+		sentStep = width(deeper.sent) - width(m.levels[0].sent)
+		switch fileWidth := width(deeper.file) - width(m.levels[0].file); {
+		case sentStep == 1 && fileWidth == 1:
 		case fileUnit == "\t" && fileWidth%tabWidth == 0:
 			return max(1, sentStep/(fileWidth/tabWidth)), "\t"
 		case fileUnit != "\t":

@@ -4,12 +4,10 @@
 package text
 
 import (
-	"fmt"
+	"errors"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 )
 
 // MaxMatches bounds the places that one edit may touch.
@@ -83,26 +81,6 @@ func (t tolerance) normalize(text string) string {
 	return out.String()
 }
 
-// plainRune returns the plain spelling of text's first character, and its size.
-func plainRune(text string) (plain string, size int) {
-	r, size := utf8.DecodeRuneInString(text)
-	switch {
-	case r < utf8.RuneSelf || r == utf8.RuneError:
-		return text[:size], size
-	case strings.ContainsRune("‘’‚‛", r):
-		return "'", size
-	case strings.ContainsRune("“”„‟", r):
-		return `"`, size
-	case r >= '‐' && r <= '―' || r == '−':
-		return "-", size
-	case r == '…':
-		return "...", size
-	case unicode.Is(unicode.Zs, r):
-		return " ", size
-	}
-	return norm.NFD.String(text[:size]), size
-}
-
 func isASCII(text string) bool {
 	for i := range len(text) {
 		if text[i] >= utf8.RuneSelf {
@@ -138,35 +116,48 @@ type quotation struct {
 	wholeLines bool
 }
 
-// find returns the matches that keep accepts, on the first rung that has any.
-// They are in order and may overlap.
-func (q quotation) find(text string, keep func(match) bool) ([]match, error) {
-	for _, t := range ladder {
-		needle, haystack := t.normalize(q.text), t.normalize(text)
-		if t != (tolerance{}) && strings.TrimSpace(needle) == "" {
+// A document is a text to search, which is normalized at most once for each rung.
+type document struct {
+	text  string
+	plain map[tolerance]string
+}
+
+func newDocument(text string) *document { return &document{text, map[tolerance]string{}} }
+
+// maxComparedBytes bounds the work on a text that nearly matches all over.
+const maxComparedBytes = 64 << 20
+
+var errTooRepetitive = errors.New("it is like too many places. Quote a line that stands out")
+
+// find returns up to limit matches that keep accepts, from the first rung that
+// has any. They are in order and may overlap.
+func (d *document) find(rungs []tolerance, q quotation, limit int, keep func(match) bool) (matches []match, err error) {
+	for _, t := range rungs {
+		needle := t.normalize(q.text)
+		if matches != nil || t != (tolerance{}) && strings.TrimSpace(needle) == "" {
 			break
 		}
-		var matches []match
-		first := newCursor(t, text, haystack)
-		for from, seen := 0, 0; ; seen++ {
+		if _, ok := d.plain[t]; !ok {
+			d.plain[t] = t.normalize(d.text)
+		}
+		haystack := d.plain[t]
+		first := newCursor(t, d.text, haystack)
+		for from, seen := 0, 0; len(matches) < limit; seen++ {
 			index := strings.Index(haystack[from:], needle)
 			if index < 0 {
 				break
 			}
-			if seen == MaxMatches {
-				return nil, fmt.Errorf("it occurs more than %d times", MaxMatches)
+			if seen == MaxMatches || seen*len(needle) > maxComparedBytes {
+				return nil, errTooRepetitive
 			}
 			first.seek(from + index)
-			if m, ok := q.matchAt(first, from+index, len(needle)); ok && (keep == nil || keep(m)) {
+			if m, ok := q.matchAt(first, from+index, len(needle)); ok && keep(m) {
 				matches = append(matches, m)
 			}
 			from += index + 1
 		}
-		if len(matches) > 0 {
-			return matches, nil
-		}
 	}
-	return nil, nil
+	return matches, nil
 }
 
 // matchAt maps a hit in the normalized text back to the file, and refuses one
@@ -200,13 +191,26 @@ func (q quotation) matchAt(first cursor, at, length int) (m match, ok bool) {
 	default:
 		m.end, ok = last.offset(at + length)
 	}
-	if !ok || t != (tolerance{}) && (insideWord(first.text, m.start) || insideWord(first.text, m.end)) {
+	if !ok || insideCharacter(first.text, m.start) || t != (tolerance{}) && (insideWord(first.text, m.start) || insideWord(first.text, m.end)) {
 		return m, false
+	}
+	if sent, short := indentOf(firstLine), first.text[first.start:m.start]; sent != "" && width(short) > 1 && isBlank(short) &&
+		strings.TrimSuffix(q.text, "\n") == firstLine && !isBlank(firstLine) {
+		// One line that is quoted with too little indentation matches only by accident.
+		m.start, m.indents, m.indentation = first.start, &indentMap{levels: []level{{sent, short + sent}}}, true
+		return m, true
 	}
 	if t.indentation {
 		return q.withIndents(m, first.text, first.start, atLineStart && firstLine != "" || q.wholeLines)
 	}
 	return m, true
+}
+
+// insideCharacter guards encodings such as Shift JIS, in which the second byte of
+// a character can look like a letter or a backslash.
+func insideCharacter(text string, at int) bool {
+	r, size := utf8.DecodeLastRuneInString(text[:at])
+	return r == utf8.RuneError && size == 1 && at < len(text) && text[at] >= '@'
 }
 
 func insideWord(text string, at int) bool {
@@ -223,6 +227,8 @@ type cursor struct {
 	number, start        int
 	content, lineEnd     string
 	plainStart, plainEnd int
+	// column and plainAt are the same place in the line, in the file and in the normalized text.
+	column, plainAt int
 }
 
 func newCursor(t tolerance, text, plain string) cursor {
@@ -231,7 +237,7 @@ func newCursor(t tolerance, text, plain string) cursor {
 	return c
 }
 
-// seek moves forward to the line that holds a position of the normalized text.
+// seek moves forward to a position of the normalized text.
 func (c *cursor) seek(at int) {
 	if next := c.plainEnd + 1; len(c.text) == len(c.plain) && !c.lookalikes && at > next { // nothing was dropped, so jump
 		skipped := c.plain[next : next+strings.LastIndexByte(c.plain[next:at], '\n')+1]
@@ -243,6 +249,15 @@ func (c *cursor) seek(at int) {
 		c.content, c.lineEnd = cutLineEnd(lineAt(c.text, c.start))
 		c.plainStart = c.plainEnd + 1
 		c.plainEnd = c.plainStart + len(strings.TrimSuffix(lineAt(c.plain, c.plainStart), "\n"))
+		c.column, _ = c.trim(c.content)
+		c.plainAt = c.plainStart
+	}
+	if !c.lookalikes {
+		c.column, c.plainAt = c.column+at-c.plainAt, at
+	}
+	for c.plainAt < at {
+		plain, size := plainRune(c.content[c.column:])
+		c.column, c.plainAt = c.column+size, c.plainAt+len(plain)
 	}
 }
 
@@ -254,20 +269,9 @@ func lineAt(text string, start int) string {
 	return text[start:]
 }
 
-// offset maps a position in the cursor's line back to the file. It fails in
-// the middle of what is one character there.
-func (c cursor) offset(at int) (int, bool) {
-	column, _ := c.trim(c.content)
-	remaining := at - c.plainStart
-	if !c.lookalikes {
-		return c.start + column + remaining, true
-	}
-	for remaining > 0 {
-		plain, size := plainRune(c.content[column:])
-		column, remaining = column+size, remaining-len(plain)
-	}
-	return c.start + column, remaining == 0
-}
+// offset maps the position that was sought back to the file. It fails in the
+// middle of what is one character there.
+func (c cursor) offset(at int) (int, bool) { return c.start + c.column, c.plainAt == at }
 
 func (c cursor) neighbourLineEnd() string {
 	if c.lineEnd != "" {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
 // MaxBytes is the largest text that an edit may start from or lead to.
@@ -27,15 +25,16 @@ type Outcome struct {
 // Replace puts replacement where old stands: at its only place, or at all of them.
 func Replace(text, old, replacement string, all bool) (Outcome, error) {
 	old, replacement = withLF(old), withLF(replacement)
-	q := quotation{text: old}
-	matches, err := q.find(text, nil)
+	limit := maxListed + 1
+	if all {
+		limit = MaxMatches + 1
+	}
+	matches, err := newDocument(text).find(ladder, quotation{text: old}, limit, func(match) bool { return true })
 	switch {
 	case err != nil:
 		return Outcome{}, err
-	case len(matches) == 0 && strings.HasSuffix(old, "\n"):
-		return onCompleteLines(text, old, func(text string) (Outcome, error) { return Replace(text, old, replacement, all) })
 	case len(matches) == 0:
-		return Outcome{}, missing(text, old)
+		return replaceWithoutEdges(text, old, replacement, all)
 	case len(matches) > 1 && !all:
 		return Outcome{}, ambiguous(matches)
 	}
@@ -54,12 +53,21 @@ func Replace(text, old, replacement string, all bool) (Outcome, error) {
 	return Outcome{applySplices(text, splices), len(splices), matches[0].String()}, nil
 }
 
+// replaceWithoutEdges tries again where a quotation's edge, not its words, is amiss.
+func replaceWithoutEdges(text, old, replacement string, all bool) (Outcome, error) {
+	tail := old[strings.LastIndexByte(old, '\n')+1:]
+	switch {
+	case tail == "" && text != "" && !strings.HasSuffix(text, "\n"):
+		return onCompleteLines(text, func(text string) (Outcome, error) { return Replace(text, old, replacement, all) })
+	case tail != "" && tail != old && isBlank(tail) && strings.HasSuffix(replacement, "\n"+tail): // the next line's indentation
+		return Replace(text, strings.TrimSuffix(old, tail), strings.TrimSuffix(replacement, tail), all)
+	}
+	return Outcome{}, missing(text, old)
+}
+
 // onCompleteLines lets a quotation of whole lines match a last line that has no
 // line end, and leaves the file without one.
-func onCompleteLines(text, old string, edit func(string) (Outcome, error)) (Outcome, error) {
-	if text == "" || strings.HasSuffix(text, "\n") {
-		return Outcome{}, missing(text, old)
-	}
+func onCompleteLines(text string, edit func(string) (Outcome, error)) (Outcome, error) {
 	lineEnd := lastLineEnd(text)
 	if strings.HasSuffix(text, "\r") { // that CR is content, and must not become half a line end
 		lineEnd = "\r\n"
@@ -74,21 +82,23 @@ func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") 
 // ErrAmbiguous marks a quotation that stands in several places.
 var ErrAmbiguous = errors.New("it matches several places")
 
+const maxListed = 20
+
 func ambiguous(matches []match) error {
-	const maxListed = 20
 	var lines []string
 	for _, m := range matches[:min(len(matches), maxListed)] {
 		lines = append(lines, strconv.Itoa(m.line))
 	}
 	if len(matches) > maxListed {
-		lines = append(lines, "...")
+		lines = append(lines, "and more")
 	}
-	return fmt.Errorf("%w: %d, at lines %s", ErrAmbiguous, len(matches), strings.Join(lines, ", "))
+	return fmt.Errorf("%w, at lines %s", ErrAmbiguous, strings.Join(lines, ", "))
 }
 
 // A rewrite is the model's change, line by line.
 type rewrite struct {
 	sent  string
+	old   []string
 	lines []newLine
 }
 
@@ -101,14 +111,14 @@ type newLine struct {
 
 func newRewrite(old, replacement string) rewrite {
 	before, after := strings.Split(old, "\n"), strings.Split(replacement, "\n")
-	r := rewrite{sent: replacement + "\n" + old}
+	r := rewrite{sent: replacement + "\n" + old, old: before}
 	oldIndex := 0
 	keepUntil := func(end int) {
 		for ; oldIndex < end; oldIndex++ {
 			r.lines = append(r.lines, newLine{before[oldIndex], oldIndex, true})
 		}
 	}
-	for _, diff := range lcs.DiffLines(before, after) {
+	for _, diff := range diffLines(before, after) {
 		keepUntil(diff.Start)
 		for i, line := range after[diff.ReplStart:diff.ReplEnd] {
 			partner := diff.Start + i
@@ -132,6 +142,10 @@ type splice struct {
 // lines take the file's indentation and the line end of their neighbours.
 func (r rewrite) at(text string, m match) splice {
 	span := text[m.start:m.end]
+	if above := strings.TrimRight(text[:m.start], " \t"); len(r.lines) == 1 && r.lines[0].text == "" && strings.HasSuffix(span, "\n") &&
+		(above == "" || strings.HasSuffix(above, "\n")) {
+		return splice{len(above), m.end, ""} // whole lines go, and their indentation with them
+	}
 	found := strings.SplitAfter(span, "\n")
 	headless := m.indents != nil && m.indents.headless
 	reindent := m.indents.translator(r.sent, text[max(0, m.start-nearbyBytes):min(len(text), m.end+nearbyBytes)])
@@ -139,6 +153,10 @@ func (r rewrite) at(text string, m match) splice {
 	lineEnd := m.lineEnd
 	for i, line := range r.lines {
 		content := line.text
+		if m.lookalikes && line.old >= 0 && !line.kept {
+			spelled, _ := cutLineEnd(found[line.old])
+			content = keepSpelling(r.old[line.old], content, spelled)
+		}
 		if !headless || i > 0 {
 			content = reindent(content)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
@@ -53,7 +54,8 @@ func checkReplace(t interface{ Fatalf(string, ...any) }, text, old, replacement 
 		return
 	}
 	got, err := Replace(text, old, replacement, true)
-	if !strings.Contains(text+old+replacement, "\r") && strings.Contains(text, old) {
+	if !strings.Contains(text+old+replacement, "\r") && strings.Contains(text, old) && utf8.ValidString(text) &&
+		indentOf(old) == "" && (replacement != "" || !strings.HasSuffix(old, "\n")) {
 		if want := strings.ReplaceAll(text, old, replacement); got.Text != want && len(text) < MaxMatches {
 			t.Fatalf("an exact match gave %q (%v), want %q", got.Text, err, want)
 		}
@@ -82,7 +84,7 @@ func FuzzReplace(f *testing.F) {
 }
 
 func TestDiffApplies(t *testing.T) {
-	text := seeded.Join([]string{"a\n", "b\n", "c\n", "\n", "aa\n"}, 1, 30)
+	text := seeded.Join([]string{"a\n", "b\n", "c\n", "\n", "aa\n", "d\n", "e\n", "f\n"}, 1, 200)
 	seeded.Check(t, func(t *rapid.T) {
 		before, after := text.Draw(t, "before"), text.Draw(t, "after")
 		unified, _ := Diff("a", "b", before, after)
@@ -137,11 +139,48 @@ func TestHunks(t *testing.T) {
 			t.Errorf("%s: %v\n%s", c.name, err, got.Text)
 		}
 	}
-	got, err := ApplyHunks("a\r\nb", []Hunk{{Anchors: []string{"a"}, New: "x\n"}, {New: "y\n"}})
+	got, err := ApplyHunks("a\r\nb", []Hunk{{Anchors: []string{"a"}, New: "x\n"}, {New: "y\n", AtEnd: true}})
 	if got.Text != "a\r\nx\r\nb\r\ny" {
 		t.Errorf("insertions gave %q, %v", got.Text, err)
 	}
 	if _, err := ApplyHunks(text, []Hunk{stop()}); !errors.Is(err, ErrAmbiguous) || !strings.Contains(err.Error(), "lines 3, 5, 8") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestHunkPlacement(t *testing.T) {
+	const twins = "def a():\n    log()\n    x = 1 \n    log()\n\ndef b():\n    x = 1\n"
+	in := func(anchor, old, changed string) Hunk {
+		return Hunk{Anchors: strings.Fields(anchor), Old: old, New: changed}
+	}
+	for _, c := range []struct {
+		name, text string
+		hunks      []Hunk
+		want       string // "" for a refusal
+	}{
+		{"a loose match in the block beats an exact one elsewhere", twins, []Hunk{in("a()", "    x = 1\n", "    y\n")}, strings.Replace(twins, "x = 1 ", "y", 1)},
+		{"two matches in the block", twins, []Hunk{in("a()", "    log()\n", "")}, ""},
+		{"forward within a block", twins, []Hunk{in("a()", "    x = 1\n", ""), in("a()", "    log()\n", "")}, "def a():\n    log()\n\ndef b():\n    x = 1\n"},
+		{"an unknown anchor after a hunk", "a\nx\nb\nx\n", []Hunk{in("", "b\n", "B\n"), in("c", "x\n", "")}, ""},
+		{"shared context", "a\nb\nc\nX\nb\nc\n", []Hunk{in("", "a\nb\n", "A\nb\n"), in("", "b\nc\n", "b\nC\n")}, ""},
+		{"the nearest below a heading", "[a]\nk=1\n[b]\nk=1 \n[c]\nk=1\n", []Hunk{in("[b]", "k=1\n", "k=2\n")}, "[a]\nk=1\n[b]\nk=2\n[c]\nk=1\n"},
+		{"an addition that names no place", "a\n", []Hunk{in("", "", "b\n")}, ""},
+		{"an addition after mere context", "a\nc\n", []Hunk{in("", "a\n", "a\n"), in("", "", "b\n")}, "a\nb\nc\n"},
+		{"context without its prefix", "    x\n", []Hunk{{Old: "   x\n", New: "   x\n    y\n", Unprefixed: &Hunk{Old: "    x\n", New: "    x\n    y\n"}}}, "    x\n    y\n"},
+	} {
+		if got, err := ApplyHunks(c.text, c.hunks); got.Text != c.want {
+			t.Errorf("%s: got %q (%v), want %q", c.name, got.Text, err, c.want)
+		}
+	}
+}
+
+func TestManyChangesKeepTheOtherLines(t *testing.T) {
+	var before, after string
+	for i := range 500 {
+		before, after = before+fmt.Sprintf("keep %d  \nold\n", i%400), after+fmt.Sprintf("keep %d  \nnew\n", i%400)
+	}
+	got, err := Replace(before, strings.ReplaceAll(before, "  ", ""), strings.ReplaceAll(after, "  ", ""), false)
+	if unified, _ := Diff("a", "b", before, after); got.Text != after || strings.Contains(unified, "-keep") {
+		t.Errorf("kept lines changed (%v)", err)
 	}
 }
