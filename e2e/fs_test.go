@@ -145,9 +145,9 @@ func TestWriteThatCannotFinish(t *testing.T) {
 	p.sh("ln linked twin")
 	for _, name := range []string{"plain", "linked"} {
 		arguments, _ := json.Marshal(object{"replacements": []object{replace("small", "old", "new"), replace(name, "old", strings.Repeat("x", 20_000))}})
-		p.write("../home/mcp.json", `{"servers": {"fs": {"command": "../home/cinch-limited"}}}`)
-		p.write("../home/cinch-limited", "#!/bin/sh\nulimit -f 16\nexec cinch-fs\n")
-		p.sh("chmod +x ../home/cinch-limited")
+		p.write("../home/mcp.json", `{"servers": {"fs": {"command": "../home/cinch-fs"}}}`)
+		p.write("../home/cinch-fs", "#!/bin/sh\nulimit -f 16\nexec cinch-fs\n")
+		p.sh("chmod +x ../home/cinch-fs")
 		out, err := p.command("cinch", "call", "--mcp-config", "../home/mcp.json", "multi_replace_string_in_file", string(arguments)).CombinedOutput()
 		if err == nil || !strings.Contains(string(out), "file too large") {
 			t.Errorf("%s: %v: %s", name, err, out)

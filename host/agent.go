@@ -27,7 +27,8 @@ const maxChildRounds = 200
 type agent struct {
 	*host
 	id string
-	// readOnly and denied narrow the session's policy for this agent.
+	// readOnly, denied and fence narrow the session's policy for this agent.
+	fence    []string
 	readOnly bool
 	denied   []policy.Rule
 }
@@ -88,6 +89,10 @@ func (h *host) newAgent(turn session.Turn) (a agent, modelName string, err error
 	if a.denied, err = policy.ParseRules(policy.Deny, "the subagent server's --deny", turn.Deny); err != nil {
 		return a, "", err
 	}
+	narrowed, err := h.ws.Narrow(turn.Fence)
+	if a.fence = narrowed.Fence; err != nil {
+		return a, "", err
+	}
 	models := []string{h.settings.Model.Name, cmp.Or(h.settings.Model.Fast, h.settings.Model.Name)}
 	switch modelName = models[0]; strings.ToLower(turn.AgentName) {
 	case "", "agent":
@@ -102,13 +107,13 @@ func (h *host) newAgent(turn session.Turn) (a agent, modelName string, err error
 	return a, cmp.Or(turn.Model, modelName), nil
 }
 
-func (h *host) mainAgent() agent { return agent{host: h, id: event.MainAgent} }
+func (h *host) mainAgent() agent { return agent{host: h, id: event.MainAgent, fence: h.ws.Fence} }
 
 func (a agent) isChild() bool { return a.id != event.MainAgent }
 
 func (a agent) currentPolicy() policy.Policy {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.policyMu.Lock()
+	defer a.policyMu.Unlock()
 	p := a.policy.With(a.denied...)
 	if a.readOnly { // the session's allow rules are not for an agent that must change nothing
 		p = p.WithoutAllowances()
@@ -127,7 +132,7 @@ func (a agent) router() router.Router {
 		Tools: slices.DeleteFunc(slices.Clone(a.pool.Tools), func(t *mcpclient.Tool) bool {
 			return p.ReadOnly && t.Traits.Edits || a.isChild() && t.Traits.Delegates
 		}),
-		Caller: effect.Caller{Workspace: a.ws.Dir, Agent: a.id, Fence: a.ws.Fence, Guarded: p.Guarded()},
+		Caller: effect.Caller{Workspace: a.ws.Dir, Agent: a.id, Roots: a.ws.Fence, Fence: a.fence, Guarded: p.Guarded()},
 		Gates:  []router.Gate{a.judge, a.grant},
 		Ask: func(ctx context.Context, question event.Question) event.Answer {
 			return a.session.Ask(ctx, event.Event{Agent: a.id, Type: event.TypeQuestion, Question: &question})
@@ -140,9 +145,21 @@ func (a agent) router() router.Router {
 	return r
 }
 
+// verdict holds a tool that has been renamed to the rules against its own name too.
+func (a agent) verdict(plan *router.Plan) policy.Verdict {
+	p := a.currentPolicy()
+	verdict := p.Judge(plan.Tool.Name, plan.Effects)
+	if plan.Tool.OwnName != plan.Tool.Name && verdict.Decision != policy.Deny {
+		if own := p.Judge(plan.Tool.OwnName, nil); own.Decision != policy.Allow {
+			return own
+		}
+	}
+	return verdict
+}
+
 // judge is the gate that applies the policy, and asks the user if that says so.
 func (a agent) judge(ctx context.Context, plan *router.Plan) error {
-	verdict := a.currentPolicy().Judge(plan.Call.Name, plan.Effects)
+	verdict := a.verdict(plan)
 	judged := event.Judged{CallID: plan.Call.ID, Tool: plan.Call.Name, Effects: plan.Effects, Verdict: verdict}
 	brief := judged // an edit's result holds its diff
 	brief.Effects = slices.Clone(plan.Effects)
@@ -169,8 +186,8 @@ func (a agent) judge(ctx context.Context, plan *router.Plan) error {
 	if err != nil {
 		a.session.Log.Notice(a.id, "the approval holds for this session only, as it could not be saved: "+err.Error())
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.policyMu.Lock()
+	defer a.policyMu.Unlock()
 	a.policy = a.policy.With(rules...)
 	return nil
 }

@@ -1,9 +1,9 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -26,7 +26,7 @@ Exit status: 0 done, 1 the tool failed, 2 wrong usage, 3 refused by policy.`,
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			call := event.Call{ID: "call", Name: args[0]}
-			if call.Arguments, err = textOrStdin(args[1:]); err != nil {
+			if call.Arguments, err = textOrStdin(cmd.Context(), args[1:]); err != nil {
 				return err
 			}
 			h, err := load(&o)
@@ -54,9 +54,9 @@ func (h *host) call(ctx context.Context, call event.Call, asJSON bool) error {
 	result := routes.Call(ctx, call)
 	err := a.record(result)
 	if asJSON {
-		_ = json.NewEncoder(os.Stdout).Encode(result)
+		err = cmp.Or(err, json.NewEncoder(os.Stdout).Encode(result))
 	} else {
-		fmt.Println(cli.Printable(result.Text))
+		err = cmp.Or(err, printText(result.Text))
 	}
 	switch {
 	case err != nil:

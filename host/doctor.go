@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cinch/host/mcpclient"
 	"cinch/internal/cli"
 	"cinch/internal/sandbox"
 )
@@ -20,7 +21,7 @@ func doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			h.openTools(cmd.Context())
+			h.pool = mcpclient.Open(cmd.Context(), h.servers, h.ws.Dir, false) // only starting a server shows that it works
 			defer h.pool.Close()
 			report := func(topic, text string) { fmt.Printf("%-19s %s\n", topic+":", cli.Printable(text)) }
 			report("workspace", h.ws.Dir)

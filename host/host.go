@@ -31,6 +31,13 @@ func Command() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "cinch",
 		Short: "A coding agent made of MCP servers",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("there is no command %q; to give the agent a task, use: %s run PROMPT", args[0], cmd.Name())
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		Example: `  export CINCH_MODEL=MODEL OPENAI_API_KEY=KEY
   cinch run --allow 'exec:go test' "fix the failing test"`,
 	}
@@ -75,9 +82,9 @@ type host struct {
 	pool    *mcpclient.Pool
 	session *session.Session
 
-	mu sync.Mutex
 	// policy grows by the rules that the user approves.
-	policy policy.Policy
+	policy   policy.Policy
+	policyMu sync.Mutex
 }
 
 // load reads the configuration, and starts nothing.
@@ -119,7 +126,9 @@ func load(o *options) (h *host, err error) {
 func modelKey() string { return strings.TrimSpace(os.Getenv(model.KeyVariable)) }
 
 // openTools lists the servers' tools. The caller must close the pool.
-func (h *host) openTools(ctx context.Context) { h.pool = mcpclient.Open(ctx, h.servers, h.ws.Dir) }
+func (h *host) openTools(ctx context.Context) {
+	h.pool = mcpclient.Open(ctx, h.servers, h.ws.Dir, true)
+}
 
 // notices says what of the configuration is not in effect.
 func (h *host) notices() (notices []string) {

@@ -11,6 +11,7 @@ import (
 
 	"cinch/host/router"
 	"cinch/internal/cli"
+	"cinch/internal/effect"
 	"cinch/internal/event"
 	"cinch/internal/policy"
 )
@@ -55,10 +56,13 @@ func (h *host) check(ctx context.Context, command string) error {
 	routes := h.mainAgent().router()
 	routes.Progress = func(string) {}
 	routes.Gates = []router.Gate{func(_ context.Context, plan *router.Plan) error {
-		verdict = h.policy.Judge(commandTool, plan.Effects)
+		verdict = h.mainAgent().verdict(plan)
 		return router.Refusal("only checking")
 	}}
-	if result := routes.Call(ctx, event.Call{Name: commandTool, Arguments: string(arguments)}); !result.Refused {
+	result := routes.Call(ctx, event.Call{Name: commandTool, Arguments: string(arguments)})
+	if grounds, ok := effect.FromMeta[string](result.Meta, effect.DeniedKey); ok {
+		verdict = policy.Verdict{Decision: policy.Deny, Reason: grounds, Source: "the server's own flags"}
+	} else if !result.Refused {
 		return errors.New(result.Text)
 	}
 	fmt.Printf("%s\n%s\n", verdict.Decision, cli.Printable(verdict.Grounds()))

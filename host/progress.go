@@ -15,13 +15,17 @@ import (
 )
 
 // printEvents prints what the log's file holds.
-func printEvents(out io.Writer, events iter.Seq[event.Event]) {
+func printEvents(out io.Writer, events iter.Seq[event.Event]) error {
 	encoder := json.NewEncoder(out)
 	for e := range events {
-		if e.Seq > 0 && encoder.Encode(e) != nil {
-			return
+		if e.Seq == 0 {
+			continue
+		}
+		if err := encoder.Encode(e); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 // printProgress prints a line for each thing that an agent does.
@@ -50,6 +54,8 @@ func progressLine(ws workspace.Workspace, e event.Event, state *event.State) str
 	case m == nil:
 	case m.Role == event.Assistant && len(m.Calls) > 0:
 		return strings.TrimSpace(m.Text)
+	case m.Role == event.Assistant && strings.TrimSpace(m.Text) == "":
+		return "cinch: the model ended its turn without an answer"
 	case m.Refused:
 		return "✗ " + m.Name + ": " + m.Text
 	case m.Failed:

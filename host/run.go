@@ -1,13 +1,13 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +31,7 @@ told, and you are shown the rule that would allow it.
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 out of budget, 130 interrupted.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			text, err := textOrStdin(args)
+			text, err := textOrStdin(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
@@ -51,11 +51,11 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 out of budget, 130 interrupted.`
 }
 
 // textOrStdin joins arguments, and takes a lone - for the standard input.
-func textOrStdin(args []string) (string, error) {
+func textOrStdin(ctx context.Context, args []string) (string, error) {
 	if text := strings.Join(args, " "); text != "-" {
 		return text, nil
 	}
-	data, err := io.ReadAll(io.LimitReader(os.Stdin, maxStdinBytes+1))
+	data, err := cli.Interruptible(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, maxStdinBytes+1)) })
 	if len(data) > maxStdinBytes {
 		return "", cli.Usagef("the input is over the limit of %d MiB", maxStdinBytes>>20)
 	}
@@ -66,24 +66,33 @@ func (h *host) run(ctx context.Context, text string, asJSON bool) error {
 	if _, err := h.provider(); err != nil {
 		return err
 	}
+	// With --json the events are the output, so a run that cannot print them ends.
+	running, abort := context.WithCancel(ctx)
+	defer abort()
 	var stop event.Stop
-	var printing sync.WaitGroup
-	err := h.withSession(ctx, false, func() error {
+	printed := make(chan error, 1)
+	err := h.withSession(running, false, func() error {
 		events := h.session.Log.Follow(context.WithoutCancel(ctx), 0)
-		if asJSON {
-			printing.Go(func() { printEvents(os.Stdout, events) })
-		} else {
-			printing.Go(func() { printProgress(os.Stderr, h.ws, events) })
-		}
+		go func() {
+			if asJSON {
+				printed <- printEvents(os.Stdout, events)
+				abort()
+			} else {
+				printProgress(os.Stderr, h.ws, events)
+				printed <- nil
+			}
+		}()
 		stopped, err := h.session.Prompt(text)
 		if err == nil {
 			stop = <-stopped
 		}
 		return err
 	})
-	printing.Wait()
+	if h.session != nil {
+		err = cmp.Or(err, <-printed)
+	}
 	if stop.Answer != "" && !asJSON && (stop.Reason == event.Done || stop.Reason == event.OutOfBudget) {
-		fmt.Println(cli.Printable(strings.TrimRight(stop.Answer, "\n")))
+		err = cmp.Or(err, printText(strings.TrimRight(stop.Answer, "\n")))
 	}
 	switch {
 	case err != nil || stop.Reason == event.Done:
@@ -92,4 +101,9 @@ func (h *host) run(ctx context.Context, text string, asJSON bool) error {
 		return cli.Exit{Status: cli.Blocked, Err: errors.New(stop.Error)}
 	}
 	return errors.New(stop.Error)
+}
+
+func printText(text string) error {
+	_, err := fmt.Println(cli.Printable(text))
+	return err
 }

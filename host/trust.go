@@ -2,16 +2,18 @@ package host
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"cinch/internal/cli"
+	"cinch/internal/config"
 	"cinch/internal/proc"
+	"cinch/internal/workspace"
 )
 
 func trustCommand() *cobra.Command {
@@ -23,18 +25,24 @@ func trustCommand() *cobra.Command {
 choose a model, and approve exactly that content. A later change to it, or to a
 file that it names, needs approval again.`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			var o options
-			o.register(new(pflag.FlagSet)) // for the defaults
-			h, err := load(&o)
-			switch {
-			case err != nil:
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ws, err := workspace.At(".")
+			if err != nil {
 				return err
-			case revoke:
-				fmt.Println("Forgetting the trust and approvals stored for", h.ws.Dir)
-				return h.loader.Revoke()
 			}
-			return h.review(yes)
+			loader, err := config.NewLoader(ws, false)
+			if err != nil {
+				return err
+			}
+			if revoke {
+				fmt.Println("Forgetting the trust and approvals stored for", cli.Printable(ws.Dir))
+				return loader.Revoke()
+			}
+			_, settingsErr := loader.Settings(config.Model{})
+			if _, err := loader.Servers(""); err != nil || settingsErr != nil {
+				return errors.Join(settingsErr, err)
+			}
+			return review(cmd.Context(), ws, loader, yes)
 		},
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "approve without asking")
@@ -42,13 +50,13 @@ file that it names, needs approval again.`,
 	return cmd
 }
 
-func (h *host) review(yes bool) error {
-	if len(h.loader.Untrusted) == 0 {
+func review(ctx context.Context, ws workspace.Workspace, loader *config.Loader, yes bool) error {
+	if len(loader.Untrusted) == 0 {
 		fmt.Println("Nothing in this project's config is waiting for trust.")
 		return nil
 	}
-	for _, request := range h.loader.Untrusted {
-		text := fmt.Sprintf("In %s, %s:\n%s\n", h.ws.Name(request.File), request.What, request.Content)
+	for _, request := range loader.Untrusted {
+		text := fmt.Sprintf("In %s, %s:\n%s\n", ws.Name(request.File), request.What, request.Content)
 		if len(request.Files) > 0 {
 			text += "with the present content of " + strings.Join(request.Files, ", ") + "\n"
 		}
@@ -59,13 +67,13 @@ func (h *host) review(yes bool) error {
 	}
 	if !yes {
 		fmt.Print("Trust all of this? [y/N] ")
-		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
+		answer, _ := cli.Interruptible(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') }) // no answer is a no
 		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
 			fmt.Println()
 			return errors.New("nothing was trusted; answer y, or pass --yes")
 		}
 	}
-	if err := h.loader.Trust(); err != nil {
+	if err := loader.Trust(); err != nil {
 		return err
 	}
 	fmt.Println("Trusted.")

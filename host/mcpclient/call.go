@@ -35,7 +35,7 @@ func (t *Tool) Call(ctx context.Context, request Request) (*event.Message, error
 		return nil, fmt.Errorf("the arguments are over the limit of %d MiB", stdio.MaxMessageBytes>>21)
 	}
 	if !t.plans {
-		reason := fmt.Sprintf("Call %s of the server %q with %s", t.ownName, t.Server, request.Arguments)
+		reason := fmt.Sprintf("Call %s of the server %q with %s", t.OwnName, t.Server, request.Arguments)
 		if _, err := request.Judge(ctx, []effect.Effect{{Kind: effect.Opaque, Reason: reason}}); err != nil {
 			return nil, err
 		}
@@ -48,7 +48,7 @@ func (t *Tool) Call(ctx context.Context, request Request) (*event.Message, error
 	t.server.progress.Store(token, request.Progress)
 	defer t.server.progress.Delete(token)
 
-	params := &mcp.CallToolParams{Name: t.ownName, Arguments: request.Arguments, Meta: mcp.Meta{}}
+	params := &mcp.CallToolParams{Name: t.OwnName, Arguments: request.Arguments, Meta: mcp.Meta{}}
 	if t.plans {
 		params.Meta[effect.CallerKey] = request.Caller
 	}
@@ -66,7 +66,7 @@ func (t *Tool) Call(ctx context.Context, request Request) (*event.Message, error
 		case !result.NeedsInput():
 			return toMessage(result), nil
 		}
-		params = &mcp.CallToolParams{Name: t.ownName, Arguments: request.Arguments, RequestState: result.RequestState}
+		params = &mcp.CallToolParams{Name: t.OwnName, Arguments: request.Arguments, RequestState: result.RequestState}
 		if t.plans {
 			params.Arguments = nil // the plan is parked with them
 		}
@@ -104,7 +104,7 @@ func (t *Tool) answer(ctx context.Context, request Request, questions mcp.InputR
 }
 
 func toMessage(result *mcp.CallToolResult) *event.Message {
-	message := &event.Message{Failed: result.IsError}
+	message := &event.Message{Failed: result.IsError, Refused: result.Meta[effect.DeniedKey] != nil}
 	var texts []string
 	for _, content := range result.Content {
 		switch content := content.(type) {

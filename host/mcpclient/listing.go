@@ -35,14 +35,14 @@ type listedTool struct {
 	Traits   effect.Traits `json:"traits"`
 }
 
-func (s *server) list(ctx context.Context) (l listing, err error) {
+func (s *server) list(ctx context.Context, useCache bool) (l listing, err error) {
 	if s.Err != nil {
 		return l, s.Err
 	}
 	if s.binary, err = s.findBinary(); err != nil {
 		return l, err
 	}
-	if data, err := os.ReadFile(s.cacheFile()); err == nil && json.Unmarshal(data, &l) == nil && l.Stamp == s.stamp() {
+	if data, err := os.ReadFile(s.cacheFile()); useCache && err == nil && json.Unmarshal(data, &l) == nil && l.Stamp == s.stamp() {
 		s.fromCache = true
 		return l, nil
 	}

@@ -22,9 +22,10 @@ type Tool struct {
 	ReadOnly bool          `json:"readOnly"`
 	Traits   effect.Traits `json:"-"`
 
+	// OwnName is the server's name for it.
+	OwnName string `json:"-"`
+
 	server *server
-	// ownName is the server's name for it.
-	ownName string
 	// plans means that its server states the effects of each call.
 	plans bool
 }
@@ -39,7 +40,7 @@ type Pool struct {
 }
 
 // Open lists the servers' tools, from the cache or else by starting them.
-func Open(ctx context.Context, configs []config.Server, workspaceDir string) *Pool {
+func Open(ctx context.Context, configs []config.Server, workspaceDir string, useCache bool) *Pool {
 	p := &Pool{}
 	for _, c := range configs {
 		p.servers = append(p.servers, &server{Server: c, workspace: workspaceDir})
@@ -49,7 +50,7 @@ func Open(ctx context.Context, configs []config.Server, workspaceDir string) *Po
 		err error
 	}
 	all := iter.Mapper[*server, listed]{MaxGoroutines: len(p.servers)}.Map(p.servers, func(s **server) (l listed) {
-		l.listing, l.err = (*s).list(ctx)
+		l.listing, l.err = (*s).list(ctx, useCache)
 		return l
 	})
 	for i, s := range p.servers {
@@ -73,7 +74,7 @@ func (p *Pool) add(s *server, l listing) {
 		if s.Tools != nil && !slices.Contains(s.Tools, t.Name) {
 			continue
 		}
-		tool := &Tool{ToolSpec: t.ToolSpec, Server: s.Name, ReadOnly: t.ReadOnly, server: s, ownName: t.Name, plans: l.Plans && s.Bundled()}
+		tool := &Tool{ToolSpec: t.ToolSpec, Server: s.Name, ReadOnly: t.ReadOnly, server: s, OwnName: t.Name, plans: l.Plans && s.Bundled()}
 		if tool.plans {
 			tool.Traits = t.Traits
 		}

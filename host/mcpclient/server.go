@@ -97,6 +97,11 @@ func (s *server) running(ctx context.Context) (*process, error) {
 }
 
 func (s *server) start(ctx context.Context, revision string) (*process, error) {
+	if s.Verify != nil {
+		if err := s.Verify(); err != nil {
+			return nil, err
+		}
+	}
 	p := &process{cmd: exec.Command(s.binary, s.Args...), exited: make(chan struct{})}
 	// The terminal needs the user's whole environment; a stranger gets what it declares.
 	env := proc.BaseEnv()

@@ -43,6 +43,9 @@ func TestReplyShapes(t *testing.T) {
 		{"not a stream", `{"choices":[{"message":{"content":"hi"},"finish_reason":"stop"}]}`, "hi"},
 		{"an early end", stream(call(`"id":"a",`, "f", "{}")), "error: broke off"},
 		{"an error in the stream", stream(`{"error":{"message":"overloaded"}}`), "error: overloaded"},
+		{"an error as the finish reason", stream(`{"choices":[{"delta":{"content":"half"},"finish_reason":"error"}]}`), "error: with an error"},
+		{"a flat error", stream(`{"object":"error","message":"too long"}`, "[DONE]"), "error: too long"},
+		{"nothing at all", stream("[DONE]"), "error: empty reply"},
 		{"a web page", "<html>", "error: not a Chat Completions reply"},
 	} {
 		chat := chatWith(t, func(w http.ResponseWriter, _ *http.Request) {

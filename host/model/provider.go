@@ -27,7 +27,7 @@ const openAIURL = "https://api.openai.com/v1"
 // A Provider is an OpenAI-compatible endpoint.
 type Provider struct {
 	client openai.Client
-	// address is the base URL, without any password.
+	// address is the base URL, without any password or query.
 	address string
 	key     string
 }
@@ -42,7 +42,12 @@ func NewProvider(baseURL, key string) (*Provider, error) {
 		return nil, fmt.Errorf("no key is set: set %s, or set OPENAI_BASE_URL to a server that needs none", KeyVariable)
 	}
 	// NewClient would send OpenAI's other variables to any base URL.
+	query := base.Query()
+	base.RawQuery = ""
 	options := []option.RequestOption{option.WithBaseURL(base.String()), option.WithHTTPClient(&http.Client{})}
+	for name := range query {
+		options = append(options, option.WithQuery(name, query.Get(name)))
+	}
 	if key != "" {
 		options = append(options, option.WithAPIKey(key))
 	}

@@ -53,7 +53,8 @@ type chunk struct {
 			Cached int `json:"cached_tokens"`
 		} `json:"prompt_tokens_details"`
 	} `json:"usage"`
-	Error json.RawMessage `json:"error"`
+	Error  json.RawMessage `json:"error"`
+	Object string          `json:"object"`
 }
 
 type delta struct {
@@ -88,6 +89,9 @@ func (r *reply) read(response *http.Response, alive func()) error {
 		switch data := bytes.TrimSpace(events.Event().Data); string(data) {
 		case "":
 		case "[DONE]":
+			if r.finish == "" && r.text.Len()+len(r.calls) == 0 {
+				return fmt.Errorf("%s sent an empty reply; see its log", r.provider.address)
+			}
 			return nil
 		default:
 			if err := r.addChunk(data); err != nil {
@@ -106,6 +110,9 @@ func (r *reply) addChunk(data []byte) error {
 	if err := json.Unmarshal(data, &c); err != nil {
 		return fmt.Errorf("%s sent what is not a Chat Completions reply (%s); check OPENAI_BASE_URL", r.provider.address, r.provider.errorText(data))
 	}
+	if c.Object == "error" {
+		c.Error = data
+	}
 	if len(c.Error) > 0 && string(c.Error) != "null" {
 		return fmt.Errorf("%s reported an error: %s", r.provider.address, r.provider.errorText(c.Error))
 	}
@@ -114,7 +121,9 @@ func (r *reply) addChunk(data []byte) error {
 		r.usage = event.Usage{Input: c.Usage.Prompt, Cached: c.Usage.Details.Cached, Output: c.Usage.Completion}
 	}
 	for _, choice := range c.Choices {
-		r.finish = cmp.Or(r.finish, choice.FinishReason)
+		if r.finish = cmp.Or(r.finish, choice.FinishReason); r.finish == "error" {
+			return fmt.Errorf("%s ended its reply with an error; try again", r.provider.address)
+		}
 		r.addDelta(*cmp.Or(choice.Message, &choice.Delta))
 	}
 	return nil
@@ -154,7 +163,10 @@ func (r *reply) callFor(part callDelta) *partialCall {
 			continue
 		}
 		newID := part.ID != "" && call.id != "" && part.ID != call.id
-		beginsAnother := func() bool { return len(part.Function.Arguments) > len(`""`) && json.Valid(call.arguments) }
+		beginsAnother := func() bool {
+			return bytes.HasPrefix(bytes.TrimPrefix(part.Function.Arguments, []byte(`"`)), []byte("{")) &&
+				bytes.HasSuffix(call.arguments, []byte("}")) && json.Valid(call.arguments)
+		}
 		if part.Function.Name == "" || call.name == "" || !newID && part.Function.Name == call.name && !beginsAnother() {
 			return call
 		}

@@ -25,6 +25,7 @@ const maxParallelCalls = 16
 // A Plan is a call whose effects are known and have not happened yet.
 type Plan struct {
 	Call    event.Call
+	Tool    *mcpclient.Tool
 	Effects []effect.Effect
 	// Grant, if a gate sets it, goes to the server with the approval.
 	Grant *effect.Grant
@@ -105,7 +106,7 @@ func (r Router) Check(call event.Call) (*mcpclient.Tool, json.RawMessage, error)
 		for i, t := range r.Tools {
 			names[i] = t.Name
 		}
-		return nil, nil, fmt.Errorf("There is no tool %q. The tools are: %s", cli.OneLine(call.Name, 80), cli.OneLine(strings.Join(names, ", "), 2000))
+		return nil, nil, fmt.Errorf("There is no tool %q. The tools are: %s", cli.OneLine(call.Name, 80), cli.OneLine(cmp.Or(strings.Join(names, ", "), "none"), 2000))
 	}
 	arguments := json.RawMessage(cmp.Or(strings.TrimSpace(call.Arguments), "{}"))
 	if arguments[0] != '{' || !json.Valid(arguments) {
@@ -133,7 +134,7 @@ func (r Router) run(ctx context.Context, call event.Call) (*event.Message, error
 		Caller:    r.Caller,
 		Progress:  r.Progress,
 		Judge: func(ctx context.Context, effects []effect.Effect) (*effect.Grant, error) {
-			plan := &Plan{Call: call, Effects: effects}
+			plan := &Plan{Call: call, Tool: tool, Effects: effects}
 			for _, gate := range r.Gates {
 				if err := gate(ctx, plan); err != nil {
 					return nil, err

@@ -7,14 +7,14 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"strings"
 	"sync"
 	"time"
 
 	"cinch/internal/event"
 )
 
-// minSecretBytes keeps a placeholder key, such as "ollama", from being redacted.
-const minSecretBytes = 12
+const maxLiveEvents = 4096
 
 // A Log is a session's events: in its file, and in memory for those who follow.
 // A follower reads at its own pace, and never holds up the writer.
@@ -28,14 +28,19 @@ type Log struct {
 	broken error
 	seq    int
 	state  event.State
-	feed   []event.Event
-	// grown is closed, and replaced, when the feed grows. It is nil once the log is closed.
+	events []event.Event
+	// live holds the latest events that are not stored. A follower that falls
+	// further behind misses some, and nothing else.
+	live        []event.Event
+	liveDropped int
+	// grown is closed, and replaced, when there is a new event. It is nil once the log is closed.
 	grown chan struct{}
 }
 
 func newLog(file io.WriteCloser, secret string) *Log {
 	log := &Log{file: file, grown: make(chan struct{})}
-	if len(secret) >= minSecretBytes {
+	// A placeholder such as "sk-no-key-required" may stand in the user's own files.
+	if len(secret) >= 16 && strings.ContainsAny(secret, "0123456789") {
 		log.secret = []byte(secret)
 	}
 	return log
@@ -61,7 +66,8 @@ func (l *Log) Append(e event.Event) (seq int, err error) {
 		l.broken = fmt.Errorf("cannot write the session's log: %w", err)
 	}
 	l.state.Apply(e)
-	l.publish(e)
+	l.events = append(l.events, e)
+	l.wake()
 	return e.Seq, l.broken
 }
 
@@ -87,12 +93,16 @@ func (l *Log) Notice(agent, text string) {
 func (l *Log) Live(agent string, kind event.Type, text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.publish(event.Event{Agent: agent, Type: kind, Time: time.Now().UTC(), Text: text})
+	// Its Parent places it among the stored events.
+	l.live = append(l.live, event.Event{Parent: l.seq, Agent: agent, Type: kind, Time: time.Now().UTC(), Text: text})
+	if excess := len(l.live) - maxLiveEvents; excess > 0 {
+		l.live, l.liveDropped = l.live[excess:], l.liveDropped+excess
+	}
+	l.wake()
 }
 
-func (l *Log) publish(e event.Event) {
+func (l *Log) wake() {
 	if l.grown != nil {
-		l.feed = append(l.feed, e)
 		close(l.grown)
 		l.grown = make(chan struct{})
 	}
@@ -112,17 +122,23 @@ func (l *Log) Agent(id string) event.Agent {
 // until the log is closed or ctx ends.
 func (l *Log) Follow(ctx context.Context, after int) iter.Seq[event.Event] {
 	l.mu.Lock()
-	past := len(l.feed)
+	nextLive := l.liveDropped + len(l.live)
 	l.mu.Unlock()
 	return func(yield func(event.Event) bool) {
-		for next := 0; ; {
+		for next := max(0, after); ; {
 			l.mu.Lock()
-			feed, grown := l.feed, l.grown
+			stored, live, grown := l.events[min(next, len(l.events)):], l.live[max(0, nextLive-l.liveDropped):], l.grown
+			next, nextLive = next+len(stored), l.liveDropped+len(l.live)
 			l.mu.Unlock()
-			for ; next < len(feed); next++ {
-				if e := feed[next]; (e.Seq > after || e.Seq == 0 && next >= past) && !yield(e) {
+			for len(stored)+len(live) > 0 {
+				from := &stored
+				if len(stored) == 0 || len(live) > 0 && live[0].Parent < stored[0].Seq {
+					from = &live
+				}
+				if !yield((*from)[0]) {
 					return
 				}
+				*from = (*from)[1:]
 			}
 			if grown == nil {
 				return

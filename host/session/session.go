@@ -9,10 +9,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"cinch/internal/config"
 	"cinch/internal/event"
 	"cinch/internal/xdg"
 )
@@ -168,6 +170,9 @@ func (s *Session) Ask(ctx context.Context, e event.Event) event.Answer {
 func (s *Session) respond(answer event.Answer) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if answer.Scope != "" && !slices.Contains(config.Scopes, answer.Scope) {
+		return fmt.Errorf("the scope must be one of %v", config.Scopes)
+	}
 	answered, ok := s.waiting[answer.To]
 	if !ok {
 		return fmt.Errorf("event %d awaits no answer", answer.To)

@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -72,6 +73,11 @@ func (s *Session) admit(rights access) (path, token string, err error) {
 	}
 	token = rand.Text()
 	s.socket.tokens[token] = rights
+	context.AfterFunc(rights.call, func() {
+		s.socket.mu.Lock()
+		defer s.socket.mu.Unlock()
+		delete(s.socket.tokens, token)
+	})
 	return s.socket.listener.Addr().String(), token, nil
 }
 
@@ -160,7 +166,7 @@ func (s *Session) obey(connected context.Context, command event.Command) (iter.S
 	case err != nil:
 	case command.Action == event.Follow:
 		return s.Log.Follow(connected, command.After), nil
-	case command.Action == event.Delegate && command.Task != nil:
+	case command.Action == event.Delegate && command.Task != nil && strings.TrimSpace(command.Task.Prompt) != "":
 		return s.runChild(connected, rights, *command.Task)
 	case command.Action == event.Prompt:
 		_, err = s.Prompt(command.Text)
@@ -187,7 +193,9 @@ func (s *Session) runChild(connected context.Context, rights access, task event.
 	}
 	return func(yield func(event.Event) bool) {
 		for e := range events {
-			if e.Agent == child && (!yield(e) || e.Type == event.TypeStop) {
+			// A client with no parent agent hears of skipped config in no other way.
+			relevant := e.Agent == child || rights.full && e.Agent == event.MainAgent && e.Type == event.TypeNotice
+			if relevant && (!yield(e) || e.Type == event.TypeStop) {
 				return
 			}
 		}

@@ -9,10 +9,12 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"cinch"
+	"cinch/internal/proc"
 )
 
 // Exit statuses other than success.
@@ -42,14 +44,39 @@ func Usagef(format string, args ...any) error {
 	return Exit{Usage, fmt.Errorf(format, args...)}
 }
 
+// cleanUpTime is longer than stopping the most stubborn server takes.
+const cleanUpTime = 6 * time.Second
+
 // Main runs a command and exits. A signal to stop cancels the command's context.
 func Main(root *cobra.Command) {
+	proc.HideKeys()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, func() {
+		stop() // a second signal ends the process at once
+		time.Sleep(cleanUpTime)
+		os.Exit(Interrupted)
+	})
 	// A closed stdout must be an error to handle, so that children are still cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	status := execute(ctx, root)
-	stop()
-	os.Exit(status)
+	os.Exit(execute(ctx, root))
+}
+
+// Interruptible runs something that may block for ever, such as a read of stdin,
+// and gives up on it when ctx ends.
+func Interruptible[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var value, zero T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = work()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return zero, ctx.Err()
+	}
 }
 
 func execute(ctx context.Context, root *cobra.Command) int {

@@ -4,6 +4,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,7 +35,7 @@ func (s Session) Send(ctx context.Context, command event.Command) error {
 func (s Session) Stream(ctx context.Context, command event.Command) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
 		if err := s.stream(ctx, command, yield); err != nil {
-			yield(event.Event{}, errors.Join(ctx.Err(), err))
+			yield(event.Event{}, cmp.Or(ctx.Err(), err))
 		}
 	}
 }

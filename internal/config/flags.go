@@ -7,6 +7,7 @@ import (
 
 	"cinch/internal/cli"
 	"cinch/internal/policy"
+	"cinch/internal/workspace"
 )
 
 // PolicyFlags are the permission flags that the host and the servers share.
@@ -48,14 +49,17 @@ func (f *PolicyFlags) Apply(p policy.Policy) (policy.Policy, error) {
 	return p.With(deny...).With(allow...), nil
 }
 
-// Args spells the flags out for a host that is to work under them. The level
+// Args spells the flags out for a host that is to work under them, in ws. The level
 // is left out: it says what this process's client does.
-func (f *PolicyFlags) Args() []string {
-	var args []string
+func (f *PolicyFlags) Args(ws workspace.Workspace) []string {
+	var args, roots []string
+	if len(ws.Roots) > 1 || len(ws.Fence) > 0 {
+		roots = ws.Roots
+	}
 	for _, flag := range []struct {
 		name   string
 		values []string
-	}{{"root", f.Roots}, {"allow", f.Allow}, {"deny", f.Deny}} {
+	}{{"root", roots}, {"allow", f.Allow}, {"deny", f.Deny}} {
 		for _, value := range flag.values {
 			args = append(args, "--"+flag.name+"="+value)
 		}

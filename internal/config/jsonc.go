@@ -92,7 +92,7 @@ func (f file) explain(err error) error {
 		return nil
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return f.errorAt(int(wrong.Offset), "%s must be %s, not %s", cmp.Or(wrong.Field, "the file"), typeName(wrong.Type), wrong.Value)
+		return f.errorAt(int(wrong.Offset), "%s must be %s, not %s", cmp.Or(wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], "the file"), typeName(wrong.Type), wrong.Value)
 	}
 	if quoted, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
 		key, _ := strconv.Unquote(quoted)

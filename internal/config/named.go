@@ -20,13 +20,22 @@ func commandWords(text string) []string {
 	return slices.Compact(words)
 }
 
+// scriptNames lists the files that a word of a command can stand for, as in
+// `python -m tools.server`, `node .` and `go run ./server`.
+func scriptNames(word string) []string {
+	if word == "" {
+		return nil
+	}
+	module := strings.ReplaceAll(word, ".", "/")
+	return []string{word, word + ".js", word + "/index.js", word + "/main.go", word + "/__main__.py", module + ".py", module + "/__main__.py"}
+}
+
 // namedFiles lists the workspace files that a server's command line names.
 func namedFiles(ws workspace.Workspace, s Server) []string {
 	var names []string
 	for _, text := range slices.Concat([]string{s.Command}, s.Args, s.Env) {
 		for _, word := range commandWords(text) {
-			// `python -m tools.server` and `node server` name a file too.
-			for _, name := range []string{word, strings.ReplaceAll(word, ".", "/") + ".py", word + ".js"} {
+			for _, name := range scriptNames(word) {
 				path := ws.Locate(s.Dir, name)
 				inside := workspace.Within(ws.Dir, path.Real) || workspace.Within(ws.Dir, path.Link)
 				if info, err := os.Stat(path.Real); inside && err == nil && info.Mode().IsRegular() {
@@ -92,5 +101,6 @@ func mayName(ws workspace.Workspace, root, word, path string) bool {
 		return false
 	}
 	tail := string(filepath.Separator) + filepath.Clean(word)
-	return strings.ContainsAny(word, "./") && strings.HasSuffix(path, tail) || ws.Locate(root, word).Real == path
+	return strings.ContainsAny(word, "./") && strings.HasSuffix(path, tail) || ws.Locate(root, word).Real == path ||
+		slices.ContainsFunc(scriptNames(word), func(name string) bool { return filepath.Join(root, name) == path })
 }

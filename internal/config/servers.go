@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"cinch"
 	"cinch/internal/workspace"
@@ -29,11 +30,36 @@ type Server struct {
 	// Tools, if not nil, lists the only tools to offer.
 	Tools []string
 	// Err says why the entry cannot be started.
-	Err error `json:"-"`
+	Err error
+	// Verify, if set, must pass before each start.
+	Verify func() error
 }
 
-// Bundled reports whether the server is one of cinch's own binaries.
-func (s Server) Bundled() bool { return strings.HasPrefix(filepath.Base(s.Command), "cinch-") }
+// defaults returns the entries of the embedded mcp.json.
+var defaults = sync.OnceValue(func() serverSet {
+	var parsed serversFile
+	if err := (file{defaultsSource, cinch.DefaultServers}).decode(&parsed, noRepeatedKeys); err != nil {
+		panic(err)
+	}
+	for name, entry := range parsed.Servers {
+		entry.source = defaultsSource
+		parsed.Servers[name] = entry
+	}
+	return parsed.Servers
+})
+
+// Bundled reports whether the server is one of the binaries of the default set.
+func (s Server) Bundled() bool { return defaultName(s.Command) != "" }
+
+// defaultName returns the name of a binary in the default set, or "".
+func defaultName(command string) string {
+	for name, entry := range defaults() {
+		if entry.Command == strings.TrimSuffix(filepath.Base(command), ".exe") {
+			return name
+		}
+	}
+	return ""
+}
 
 // serversFile is the format of an mcp.json.
 type serversFile struct {
@@ -46,7 +72,10 @@ type serverEntry struct {
 	launch
 	Disabled bool     `json:"disabled"`
 	Tools    []string `json:"tools"`
-	source   string
+
+	source string
+	err    error
+	verify func() error
 }
 
 // launch is the part of an entry that decides what runs, and so needs trust.
@@ -64,13 +93,9 @@ func (l launch) startsSomething() bool { return l.Command != "" || l.URL != "" }
 // Servers merges the default servers, the user's and the project's by name. A
 // file given by a flag replaces them all, and is trusted.
 func (l *Loader) Servers(flagFile string) ([]Server, error) {
-	set := serverSet{}
-	paths := []string{flagFile}
+	set, paths := serverSet{}, []string{flagFile}
 	if flagFile == "" {
-		if err := l.merge(set, file{defaultsSource, cinch.DefaultServers}, false); err != nil {
-			return nil, err
-		}
-		paths = []string{filepath.Join(xdg.Config(), "mcp.json")}
+		set, paths = maps.Clone(defaults()), []string{filepath.Join(xdg.Config(), "mcp.json")}
 		for _, name := range projectServerFiles {
 			paths = append(paths, filepath.Join(l.ws.Dir, name))
 		}
@@ -87,13 +112,17 @@ func (l *Loader) Servers(flagFile string) ([]Server, error) {
 			return nil, err
 		}
 	}
-	var servers []Server
+	var servers, others []Server
 	for _, name := range slices.Sorted(maps.Keys(set)) {
-		if entry := set[name]; !entry.Disabled {
+		switch entry := set[name]; {
+		case entry.Disabled:
+		case defaultName(entry.Command) == name: // these come first, and so keep their tools' plain names
 			servers = append(servers, entry.server(name, l.ws))
+		default:
+			others = append(others, entry.server(name, l.ws))
 		}
 	}
-	return servers, nil
+	return append(servers, others...), nil
 }
 
 type serverSet map[string]serverEntry
@@ -111,39 +140,59 @@ func (l *Loader) merge(set serverSet, f file, isProject bool) error {
 		maps.DeleteFunc(set, func(_ string, entry serverEntry) bool { return entry.source == defaultsSource })
 	}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		entry, base := entries[name], before[name]
+		entry := entries[name]
+		base, hasBase := before[name]
 		entry.source = f.path
+		onlyLists := hasBase && entry.Args == nil && entry.Env == nil && entry.Cwd == "" && (entry.Tools != nil || base.Disabled)
 		if slices.Contains(entry.Tools, "*") {
 			entry.Tools = nil
 		}
 		switch {
 		case entry.Disabled:
 			entry.launch = base.launch
-		case !entry.startsSomething() && (!base.startsSomething() && !base.Disabled || entry.Args != nil || entry.Env != nil):
-			return f.errorNear(name, `the server %q needs a "command"`, name)
+		case !entry.startsSomething() && onlyLists:
+			base.source, base.Tools = entry.source, narrowTools(base.Tools, entry.Tools)
+			entry = base
 		case !entry.startsSomething():
-			entry.launch, entry.Disabled, entry.Tools = base.launch, base.Disabled, narrowTools(base.Tools, entry.Tools)
+			entry.err = f.errorNear(name, `it needs a "command", or "disabled" or "tools" to narrow a server of that name`)
 		case isProject:
-			entry = l.admit(name, entry, before)
+			// A default that the file drops may come back, once, under another name.
+			if old := defaultName(entry.Command); !hasBase && !hasKey(set, old) && !hasKey(entries, old) {
+				base = before[old]
+				delete(before, old)
+			}
+			entry = l.admit(name, entry, base)
 		}
 		set[name] = entry
 	}
 	return nil
 }
 
-// admit lets a project's entry in if it only narrows a bundled server, or if it
-// is trusted. Otherwise the name is left without a server, not with a wider one.
-func (l *Loader) admit(name string, entry serverEntry, before serverSet) serverEntry {
-	for _, baseName := range slices.Sorted(maps.Keys(before)) {
-		if base := before[baseName]; l.narrows(entry, base) {
-			entry.launch, entry.Tools = base.withArgs(entry.Args), narrowTools(base.Tools, entry.Tools)
-			return entry
-		}
+func hasKey(set serverSet, name string) bool {
+	_, ok := set[name]
+	return ok
+}
+
+// admit lets a project's entry in if it only narrows the bundled server whose
+// place it takes, or if it is trusted. Otherwise the name is left without a
+// server, not with a wider one.
+func (l *Loader) admit(name string, entry, base serverEntry) serverEntry {
+	if l.narrows(entry, base) {
+		entry.launch, entry.Tools, entry.verify = base.withArgs(entry.Args), narrowTools(base.Tools, entry.Tools), base.verify
+		return entry
 	}
 	content, err := json.MarshalIndent(entry.launch, "", "  ")
-	request := Request{What: fmt.Sprintf("the server %q", name), File: entry.source, Content: string(content)}
-	request.Files = namedFiles(l.ws, entry.server(name, l.ws))
-	entry.Disabled = err != nil || !l.trusts(request)
+	server := entry.server(name, l.ws)
+	request := func() Request {
+		return Request{What: fmt.Sprintf("the server %q", name), File: entry.source, Content: string(content), Files: namedFiles(l.ws, server)}
+	}
+	entry.Disabled = err != nil || !l.trusts(request())
+	entry.verify = func() error {
+		if !l.isTrusted(request()) {
+			return errors.New("a file that it runs has changed since it was trusted; review it with 'cinch trust'")
+		}
+		return nil
+	}
 	return entry
 }
 
@@ -155,7 +204,7 @@ func (l launch) withArgs(more []string) launch {
 // narrows reports whether entry starts base's bundled binary with nothing but
 // flags that take rights away.
 func (l *Loader) narrows(entry, base serverEntry) bool {
-	if base.Disabled || entry.Command != base.Command || !strings.HasPrefix(entry.Command, "cinch-") ||
+	if base.Disabled || entry.Command != base.Command || defaultName(entry.Command) == "" ||
 		strings.ContainsAny(entry.Command, `/\`) || len(entry.Env) > 0 || entry.Cwd+entry.EnvFile+entry.URL != "" {
 		return false
 	}
@@ -188,8 +237,9 @@ func narrowTools(base, wanted []string) []string {
 }
 
 func (e serverEntry) server(name string, ws workspace.Workspace) Server {
-	s := Server{Name: name, Source: e.source, Tools: e.Tools}
+	s := Server{Name: name, Source: e.source, Tools: e.Tools, Err: e.err, Verify: e.verify}
 	switch {
+	case e.err != nil:
 	case e.Command == "":
 		s.Err = errors.New(`it has a "url", and cinch can only start servers that have a "command"`)
 	case e.EnvFile != "":

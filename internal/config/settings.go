@@ -57,7 +57,7 @@ func (s settingsFile) split() (tightening, loosening settingsFile) {
 	tightening = s
 	tightening.Model, loosening.Model = Model{}, s.Model
 	tightening.Permissions.Allow, loosening.Permissions.Allow = nil, s.Permissions.Allow
-	tightening.Sandbox.Writable, loosening.Sandbox.Writable = nil, s.Sandbox.Writable
+	tightening.Sandbox, loosening.Sandbox = loosening.Sandbox, s.Sandbox // in it, commands run unasked
 	tightening.vscodeSettings, loosening.vscodeSettings = s.vscodeSettings.split()
 	return tightening, loosening
 }

@@ -40,11 +40,21 @@ func NewLoader(ws workspace.Workspace, trustAll bool) (*Loader, error) {
 	return &Loader{ws: ws, stored: stored, trustAll: trustAll}, err
 }
 
-// trusts reports whether the user has approved this very request.
+// trusts reports whether the user has approved this very request, and notes it if not.
 func (l *Loader) trusts(request Request) bool {
-	if l.trustAll {
+	if l.isTrusted(request) {
 		return true
 	}
+	request.digest = l.digest(request)
+	l.Untrusted = append(l.Untrusted, request)
+	return false
+}
+
+func (l *Loader) isTrusted(request Request) bool {
+	return l.trustAll || slices.Contains(l.stored.Workspaces[l.ws.Dir].Trusted, l.digest(request))
+}
+
+func (l *Loader) digest(request Request) string {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %q %q", request.What, l.ws.Name(request.File), request.Content)
 	for _, name := range request.Files {
@@ -55,12 +65,7 @@ func (l *Loader) trusts(request Request) bool {
 			file.Close()
 		}
 	}
-	request.digest = hex.EncodeToString(hash.Sum(nil))
-	if slices.Contains(l.stored.Workspaces[l.ws.Dir].Trusted, request.digest) {
-		return true
-	}
-	l.Untrusted = append(l.Untrusted, request)
-	return false
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 // Trust stores the user's approval of all that was skipped, as it was read.

@@ -13,6 +13,7 @@ const (
 	GrantKey  = "cinch/grant"  // on an accepted elicitation: a Grant
 	TraitsKey = "cinch/traits" // on a tool: Traits
 	DiffKey   = "cinch/diff"   // on a result: a unified diff
+	DeniedKey = "cinch/denied" // on a result: the grounds on which the server's own flags refused it
 	ExitKey   = "cinch/exit"   // on a result: a command's exit status
 )
 
@@ -21,7 +22,9 @@ const (
 type Caller struct {
 	Workspace string `json:"workspace"`
 	Agent     string `json:"agent"`
-	// Fence holds the host's own --root folders, if it has any.
+	// Roots holds the host's own --root folders, if it has any. Fence is where
+	// this agent's file tools must stay.
+	Roots []string `json:"roots,omitempty"`
 	Fence []string `json:"fence,omitempty"`
 	// Guarded holds the globs of the rules that restrict reading. A tool that
 	// reads a whole tree must not show the files that they match.

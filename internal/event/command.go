@@ -41,9 +41,10 @@ type Task struct {
 	Description string `json:"description,omitempty"`
 	AgentName   string `json:"agentName,omitempty"`
 	Model       string `json:"model,omitempty"`
-	// ReadOnly and Deny narrow the session's policy. Nothing can widen it.
+	// ReadOnly, Deny and Fence narrow the session's policy. Nothing can widen it.
 	ReadOnly bool     `json:"readOnly,omitempty"`
 	Deny     []string `json:"deny,omitempty"`
+	Fence    []string `json:"fence,omitempty"`
 }
 
 // An Endpoint is what `cinch serve` prints: the way into its session.

@@ -24,3 +24,6 @@ func StopStrays() {}
 
 // ReadsTerminal cannot be known here.
 func (*Tree) ReadsTerminal() (reads, known bool) { return false, false }
+
+// HideKeys does nothing here.
+func HideKeys() {}

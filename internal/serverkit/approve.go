@@ -14,6 +14,11 @@ import (
 	"cinch/internal/policy"
 )
 
+// A denial is the error of a call that the policy denies.
+type denial policy.Verdict
+
+func (d denial) Error() string { return policy.Verdict(d).Refusal("") }
+
 // approve returns nil if the effects may be carried out. Whatever goes wrong
 // on the way is a refusal.
 func (c *Call) approve(ctx context.Context, effects []effect.Effect) error {
@@ -23,7 +28,7 @@ func (c *Call) approve(ctx context.Context, effects []effect.Effect) error {
 	verdict := c.policy.Judge(c.tool, effects)
 	switch {
 	case verdict.Decision == policy.Deny:
-		return errors.New(verdict.Refusal(""))
+		return denial(verdict)
 	case c.hosted:
 		return c.handOver(ctx, effects)
 	case verdict.Decision == policy.Allow:

@@ -79,8 +79,8 @@ func (s *service) newCall(ctx context.Context, tool string, x *exchange) (*Call,
 // then the current folder. --root is a fence in any case.
 func (s *service) workspaceOf(ctx context.Context, call *Call, caller effect.Caller, hasRoots bool) (ws workspace.Workspace, err error) {
 	switch {
-	case len(caller.Fence) > 0:
-		ws, err = workspace.Fenced(caller.Fence...)
+	case len(caller.Roots) > 0:
+		ws, err = workspace.New(caller.Roots...)
 	case caller.Workspace != "":
 		ws, err = workspace.At(caller.Workspace)
 	case s.fixed.Dir != "":
@@ -91,6 +91,7 @@ func (s *service) workspaceOf(ctx context.Context, call *Call, caller effect.Cal
 	if err != nil {
 		return ws, err
 	}
+	ws.Fence = caller.Fence
 	return ws.Narrow(s.fixed.Fence)
 }
 

@@ -2,12 +2,14 @@ package serverkit
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"cinch/internal/effect"
+	"cinch/internal/policy"
 )
 
 func (r Result) toMCP() *mcp.CallToolResult {
@@ -23,7 +25,13 @@ func (r Result) toMCP() *mcp.CallToolResult {
 	return result
 }
 
-func failure(err error) *mcp.CallToolResult { return Result{Text: err.Error(), Failed: true}.toMCP() }
+func failure(err error) *mcp.CallToolResult {
+	result := Result{Text: err.Error(), Failed: true}
+	if denied, ok := errors.AsType[denial](err); ok {
+		result.Meta = map[string]any{effect.DeniedKey: policy.Verdict(denied).Grounds()}
+	}
+	return result.toMCP()
+}
 
 // textResult is a result that is only text, as it goes over the wire. The SDK's
 // own type encodes the text three times, which is a third of a read's cost.

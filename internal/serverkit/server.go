@@ -95,7 +95,6 @@ func (s *service) prepare() (err error) {
 		if s.fixed, err = workspace.Fenced(s.flags.Roots...); err != nil {
 			return cli.Usagef("--root: %w", err)
 		}
-		s.flags.Roots = s.fixed.Roots
 	}
 	if s.Start != nil {
 		return s.Start()

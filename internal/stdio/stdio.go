@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"sync"
 	"time"
 
@@ -198,6 +199,18 @@ func (c *conn) Write(ctx context.Context, message jsonrpc.Message) error {
 				data = fmt.Appendf(nil, "[%s]", bytes.Join(group.replies, []byte(",")))
 			}
 		}
+	}
+	if pipe, ok := c.Out.(*os.File); ok && !c.Serves {
+		// Half a message cannot be taken back, so a server that does not read is hung up on.
+		written := make(chan struct{})
+		defer close(written)
+		defer context.AfterFunc(ctx, func() {
+			select {
+			case <-written:
+			case <-time.After(drainTime):
+				pipe.Close()
+			}
+		})()
 	}
 	_, err = c.Out.Write(append(data, '\n'))
 	return err

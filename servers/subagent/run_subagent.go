@@ -32,7 +32,7 @@ func (s *server) runSubagent() serverkit.Tool {
 			}
 			task := event.Task{
 				Prompt: args.Prompt, Description: cli.OneLine(args.Description, 60), AgentName: args.AgentName, Model: args.Model,
-				ReadOnly: call.Flags.ReadOnly, Deny: call.Flags.Deny,
+				ReadOnly: call.Flags.ReadOnly, Deny: call.Flags.Deny, Fence: call.Workspace.Fence,
 			}
 			return serverkit.Plan{
 				Effects: []effect.Effect{{Kind: effect.Delegate, Agent: cmp.Or(args.AgentName, "Agent")}},
@@ -53,12 +53,15 @@ func (s *server) run(ctx context.Context, call *serverkit.Call, task event.Task)
 		return nil, err
 	}
 	var state event.State
+	var notices string
 	for e, err := range session.Stream(ctx, event.Command{Action: event.Delegate, Task: &task}) {
 		switch state.Apply(e); {
 		case err != nil:
 			return nil, err
 		case e.Type == event.TypeStop:
-			return result(*e.Stop), nil
+			return result(*e.Stop, notices), nil
+		case e.Type == event.TypeNotice && e.Agent == event.MainAgent:
+			notices += "\n[cinch: " + e.Text + "]"
 		case e.Type == event.TypeVerdict:
 			call.Progress(ctx, state.Activity(e, call.Workspace))
 		case call.Grant == nil && (e.Type == event.TypeApproval || e.Type == event.TypeQuestion):
@@ -91,13 +94,13 @@ func relay(ctx context.Context, call *serverkit.Call, session client.Session, ta
 	return session.Send(ctx, event.Command{Action: event.Respond, Answer: &answer})
 }
 
-func result(stop event.Stop) serverkit.Result {
+func result(stop event.Stop, notices string) serverkit.Result {
 	if stop.Reason == event.Done {
-		return serverkit.Result{Text: cmp.Or(stop.Answer, "[The subagent finished without an answer.]")}
+		return serverkit.Result{Text: cmp.Or(stop.Answer, "[The subagent finished without an answer.]") + notices}
 	}
 	text := fmt.Sprintf("[The subagent stopped before it was done: %s]", cmp.Or(stop.Error, string(stop.Reason)))
 	if stop.Answer != "" {
 		text += "\nThe last thing that it said:\n" + stop.Answer
 	}
-	return serverkit.Result{Text: text, Failed: true}
+	return serverkit.Result{Text: text + notices, Failed: true}
 }

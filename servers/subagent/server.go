@@ -54,7 +54,7 @@ func (s *server) session(ctx context.Context, call *serverkit.Call) (_ client.Se
 	own.mu.Lock()
 	defer own.mu.Unlock()
 	if own.host == nil || !own.host.Running() {
-		if own.host, err = client.Start(ctx, call.Workspace.Dir, call.Flags.Args()...); err != nil {
+		if own.host, err = client.Start(ctx, call.Workspace.Dir, call.Flags.Args(call.Workspace)...); err != nil {
 			return client.Session{}, err
 		}
 	}
