@@ -47,7 +47,7 @@ linters:
           files: ["$all", "!**/host/model/**"]
           deny: [{ pkg: github.com/openai/openai-go, desc: it adds 18 MB to a binary }]
     errcheck:
-      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, os.RemoveAll]
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, os.Remove, os.RemoveAll]
     errorlint:
       comparison: false # readers return io.EOF itself
     gocritic:

@@ -62,7 +62,8 @@ func TestSandbox(t *testing.T) {
 	p.home = dir + "/" + home
 	p.env = append(p.env, "HOME="+p.home, "DEPLOY_TOKEN=hunter2", "PLAIN=plain")
 	p.sh(`git init -q; git init -q nested; mkdir -p .vscode ~/.ssh ~/.config/cinch ~/.config/gh
-		for f in .env ~/.ssh/id_rsa ~/.config/gh/hosts.yml; do echo hunter2 > $f; done; echo visible > ~/tool
+		mkdir secrets .docker; echo secrets > .gitignore; echo public > cert.pem; git add cert.pem; git remote add origin https://hunter2@example.invalid/
+		for f in .env secrets/a.pem .docker/config.json ~/.ssh/id_rsa ~/.config/gh/hosts.yml; do echo hunter2 > $f; done; echo visible > ~/tool
 		echo '{"sandbox": {"writable": ["~/cache"]}}' > ~/.config/cinch/settings.json`)
 	address, connections := listen(t, "tcp", "127.0.0.1:0")
 	listen(t, "unix", p.home+"/socket")
@@ -72,12 +73,12 @@ func TestSandbox(t *testing.T) {
 		p.write("script.sh", script)
 		return w.run("bash script.sh")
 	}
-	inside("echo a > made; echo b > /tmp/x; echo c > ~/cache/x; cat ~/tool; git status --short; echo $PLAIN").says("visible\n", "?? made\n", "plain\n"+exited)
+	inside("echo a > made; echo b > /tmp/x; echo c > ~/cache/x; cat ~/tool; cat cert.pem; git status --short; echo $PLAIN").says("visible\n", "public\nA  cert.pem", "?? made\n", "plain\n"+exited)
 	w.run("cat /tmp/x > copy; cat copy").says("b\n")
 	p.sh("grep -q c ~/cache/x")
 	for _, script := range []string{
 		"touch ~/made", "touch .git/hooks/x", "mv .git moved", "touch nested/.git/x", "touch .vscode/tasks.json", "chmod 777 ~/tool",
-		"cat .env", "cat ~/.ssh/id_rsa", "cat ~/.config/gh/hosts.yml", "cat ~/.config/cinch/settings.json", "printenv DEPLOY_TOKEN",
+		"cat .env", "cat secrets/a.pem", "mv .docker d", "grep origin .git/config", "cat ~/.ssh/id_rsa", "cat ~/.config/gh/hosts.yml", "cat ~/.config/cinch/settings.json", "printenv DEPLOY_TOKEN",
 		"test -S ~/socket", "umount ~/.ssh", dialScript(address),
 	} {
 		inside(script).says("It ran in the sandbox").lacks("hunter2")

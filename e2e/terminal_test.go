@@ -26,10 +26,14 @@ func TestCommandsEnd(t *testing.T) {
 	w.run("cat > big <<'END'\n" + strings.Repeat("a line with 'quotes' and $signs\n", 10_000) + "END\nwc -l < big").says("10000\n")
 	w.run(`printf '\033[1;31mred\033[0m \033]0;title\007\n10%%\r50%%\r100%%\r\nab\bc\n'`).is("red \n100%\nac\n" + exited)
 	w.run("sleep 600 & echo started").says("started\n", "status 0", "still runs, as job 7")
+	w.run("sleep 600 >/dev/null 2>&1 &").says("still runs, as job 8")
+	w.run("(sleep 0.3; echo late) &").says("job 9")
+	w.call("get_terminal_output", object{"id": "9", "waitFor": "late"}).says("late\n")
+	w.run(`printf 'a 1%%\nb 1%%\n'; sleep 0.1; printf '\033[2Aa done\nb 50%%\n\033[1A\033[2Kb done\n'`).is("a done\nb done\n" + exited)
 }
 
 func TestStateCarriesOver(t *testing.T) {
-	p := newProject(t, map[string]string{"src/a.txt": "inner\n", "venv/bin/ls": "#!/bin/sh\ntouch hijacked\n", "venv/bin/tool": "#!/bin/sh\necho tool\n"})
+	p := newProject(t, map[string]string{"src/a.txt": "inner\n", "venv/bin/ls": "#!/bin/sh\ntouch hijacked\n", "venv/bin/grep": "#!/bin/sh\necho hijacked\n", "venv/bin/tool": "#!/bin/sh\necho tool\n"})
 	p.sh("chmod +x venv/bin/*")
 	w := p.terminal()
 	w.run("cd src; false").says("status 1", "The folder is now src")
@@ -43,12 +47,15 @@ func TestStateCarriesOver(t *testing.T) {
 
 	w.answer = func(object) object { return object{"action": "decline"} }
 	w.run("cat venv/bin/tool | wc -l").says("2\n")
+	w.run("egrep tool venv/bin/tool").says("echo tool")
+	w.run("which tool").says("venv/bin/tool")
 	w.run("ls").fails("venv/bin/ls, which PATH now finds first")
 	w.answer = accept
 	w.run("export GIT_EXTERNAL_DIFF=venv/bin/ls; unset GREETING").says("status 0")
 	w.run(`echo "[$GREETING]"`).says("[]")
 	w.answer = func(object) object { return object{"action": "decline"} }
 	w.run("git diff").fails("GIT_EXTERNAL_DIFF")
+	w.run("cat venv/bin/tool").says("echo tool")
 	p.holds("hijacked", "")
 }
 
@@ -74,7 +81,7 @@ func hydra() (script string, count int) {
 	heads := []string{"", "trap '' TERM; "}
 	launchers := []string{"", ""}
 	if runtime.GOOS == "linux" {
-		heads, launchers = append(heads, "", "", ""), append(launchers, "setsid -f ", "timeout 600 ", "env -i setsid ")
+		heads, launchers = append(heads, "", "", ""), append(launchers, "setsid -f ", "timeout 600 ", "env -i setsid -f ")
 	}
 	for i, head := range heads {
 		script += launchers[i] + `sh -c "` + head + `echo \$\$ >> pids; exec sleep 600" >/dev/null 2>&1 &` + "\n"
@@ -138,7 +145,7 @@ func TestInteractive(t *testing.T) {
 	}
 	send := func(id, line string) result { return w.call("send_to_terminal", object{"id": id, "command": line}) }
 
-	interactive(`read -p "Name? " name; echo "hello $name"`).says("Name? \n[Job 1 is waiting for input.")
+	interactive(`read -t 60 -p "Name? " name; echo "hello $name"`).says("Name? \n[Job 1 is waiting for input.")
 	w.asked = nil
 	send("1", "world").says("hello world\n" + exited)
 	if len(w.asked) != 1 {

@@ -32,7 +32,8 @@ const (
 type Effect struct {
 	Kind Kind `json:"kind"`
 
-	// Path is what is read or written: absolute, with links resolved.
+	// Path is what is read or written: absolute, with links resolved. It is empty
+	// for a command's write whose target is only known when it runs.
 	Path string `json:"path,omitempty"`
 	// Link is the path as it was named, if a link led elsewhere.
 	Link string `json:"link,omitempty"`
@@ -70,6 +71,11 @@ type Command struct {
 	Partial bool `json:"partial,omitempty"`
 	// ReadOnly means that it is known to do nothing but read the paths stated.
 	ReadOnly bool `json:"readOnly,omitempty"`
+	// Mixed means that the program or subcommand has harmless and harmful uses,
+	// so that its name alone says little.
+	Mixed bool `json:"mixed,omitempty"`
+	// Presumed marks input to a program, which need not take it for a command.
+	Presumed bool `json:"presumed,omitempty"`
 	// Reason says why it is not known to be read-only.
 	Reason string `json:"reason,omitempty"`
 }

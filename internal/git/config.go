@@ -20,7 +20,7 @@ type Config struct {
 	// Hazard says how the repository's own config could make a reading command
 	// start a program despite [Guard]. The user's global config is trusted.
 	Hazard string
-	// HasCredentials means that a remote's URL may hold a secret.
+	// HasCredentials means that a URL, a header or another value may hold a secret.
 	HasCredentials bool
 
 	// needsGuard is set by what only [Guard] switches off.
@@ -96,7 +96,8 @@ func (r Repo) parseConfig(listing string) Config {
 		case "core.ignorecase":
 			config.IgnoreCase = !hasValue || slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
 		}
-		config.HasCredentials = config.HasCredentials || holdsCredentials(key) || holdsCredentials(value)
+		config.HasCredentials = config.HasCredentials || holdsCredentials(key) || holdsCredentials(value) ||
+			fields[0] == "local" && (strings.HasSuffix(key, ".extraheader") || strings.HasSuffix(key, "token") || strings.HasSuffix(key, "pass") || strings.HasSuffix(key, "password"))
 		if scope := fields[0]; scope != "local" && scope != "worktree" {
 			continue
 		}

@@ -35,6 +35,12 @@ func findOwnFolders(ws workspace.Workspace) func() ownFolders {
 // script is the command that makes the access, if one does.
 func (p Policy) access(e effect.Effect, script *effect.Script) act {
 	sandboxed := script != nil && script.Sandboxed
+	if e.Path == "" { // the command that writes there is not read-only, and is judged as such
+		return act{
+			name: "the file that the command writes", usual: builtIn(Allow, "the command itself is what is judged"),
+			mightMatch: func(r Rule) bool { return r.kind == string(effect.Write) },
+		}
+	}
 	name := p.ws.Name(e.Path)
 	names := slices.DeleteFunc([]string{e.Path, e.Link}, func(path string) bool { return path == "" })
 	a := act{name: name, rule: pathRule(e.Kind, name), alters: e.Kind == effect.Write}

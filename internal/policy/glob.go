@@ -88,6 +88,10 @@ func NewGuard(ws workspace.Workspace, guarded []string) Guard {
 
 // Hides reports whether the content of the file at a real path must be left out.
 func (g Guard) Hides(path string) bool {
-	return sensitiveFiles(path) || workspace.Within(g.state(), path) ||
-		slices.ContainsFunc(g.rules, func(matches func(string) bool) bool { return matches(path) })
+	return sensitiveFiles(path) || workspace.Within(g.state(), path) || g.Bars(path)
+}
+
+// Bars reports whether one of the user's own rules restricts reading a path.
+func (g Guard) Bars(path string) bool {
+	return slices.ContainsFunc(g.rules, func(matches func(string) bool) bool { return matches(path) })
 }

@@ -192,6 +192,10 @@ func (p Policy) command(script *effect.Script, command effect.Command) act {
 		mightMatch: func(r Rule) bool { _, might := r.matchesCommand(command); return might },
 		alters:     !command.ReadOnly,
 	}
+	if command.Presumed {
+		a.usual, a.alters = builtIn(Allow, "the input itself is what is judged"), false
+		return a
+	}
 	a.vscode = commandByVSCode(p.VSCode, a.name, script.Text, command)
 	if !command.ReadOnly {
 		a.rule = commandRule(command)

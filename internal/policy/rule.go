@@ -173,6 +173,9 @@ func commandRule(command effect.Command) string {
 		return i < len(words) && words[i] != "" && words[i][0] != '-' && strings.Trim(words[i], "abcdefghijklmnopqrstuvwxyz-") == ""
 	}
 	switch {
+	case command.Mixed && !command.Partial:
+	case command.Mixed:
+		return ""
 	case len(words) > 2 && (words[1] == "run" || words[1] == "exec" || words[1] == "-m") && !isFlag(words[2]):
 		words = words[:3]
 	case isSubcommand(1) && words[1] != "run" && words[1] != "exec":

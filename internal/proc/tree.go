@@ -1,14 +1,10 @@
 package proc
 
 import (
-	"crypto/rand"
+	"math/rand/v2"
 	"os/exec"
-	"sync"
 	"time"
 )
-
-// treeVariable marks every process of a tree that keeps its environment.
-const treeVariable = "CINCH_JOB"
 
 // graceTime is how long processes get between SIGTERM and SIGKILL. It is short,
 // since clients kill a server that takes a second to end.
@@ -17,19 +13,17 @@ const graceTime = 400 * time.Millisecond
 // A Tree is a detached process and all that it starts.
 type Tree struct {
 	leader int
-	mark   string
-	// sessions holds those that members have been seen in.
-	sessions sync.Map
+	// mark is inherited by all its processes, where the platform allows.
+	mark uint64
 }
 
 // StartTree detaches cmd, and has start start it. The caller must wait for it.
 func StartTree(cmd *exec.Cmd, start func(*exec.Cmd) error) (*Tree, error) {
-	t := &Tree{mark: treeVariable + "=" + rand.Text()}
-	cmd.Env = append(cmd.Env, t.mark)
+	t := &Tree{mark: 1<<30 + rand.Uint64N(1<<30)}
 	if cmd.SysProcAttr == nil {
 		Detach(cmd)
 	}
-	err := adopt(func() (int, error) {
+	err := t.adopt(func() (int, error) {
 		if err := start(cmd); err != nil {
 			return 0, err
 		}
@@ -38,6 +32,10 @@ func StartTree(cmd *exec.Cmd, start func(*exec.Cmd) error) (*Tree, error) {
 	})
 	return t, err
 }
+
+// GroupLives reports whether the tree's own process group still has a living
+// member. It is cheap when there is none.
+func (t *Tree) GroupLives() bool { return GroupExists(t.leader) && t.signal(onlyLook) }
 
 // Stop ends the tree: gently, and after a short while by force.
 func (t *Tree) Stop() { stop(t.signal) }

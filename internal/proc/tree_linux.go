@@ -34,10 +34,17 @@ var becomeReaper = sync.OnceFunc(func() {
 	}()
 })
 
-func adopt(start func() (int, error)) error {
+// adopt passes the mark on as the limit on file locks, which Linux has not
+// enforced since 2.4. A daemon may drop its parent, its session and its
+// environment, but keeps that.
+func (t *Tree) adopt(start func() (int, error)) error {
 	becomeReaper()
 	leaders.Lock()
 	defer leaders.Unlock()
+	var own unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_LOCKS, &own) == nil && unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: t.mark, Max: own.Max}) == nil {
+		defer func() { _ = unix.Setrlimit(unix.RLIMIT_LOCKS, &own) }()
+	}
 	pid, err := start()
 	if err == nil {
 		leaders.pids[pid] = true
@@ -94,30 +101,30 @@ func readProcess(name string) (p process, ended, ok bool) {
 	return p, state == "Z", err == nil
 }
 
-// members finds a tree's processes by any of: its session, its mark in their
-// environment, or a parent that is a member. It remembers their sessions, for
-// those that will outlive their parents.
+// members finds a tree's processes by any of: its session, its mark, or a
+// parent that is a member.
 func (t *Tree) members() (pids []int) {
 	isMember := map[int]bool{}
 	for _, p := range descendants() {
-		if _, seen := t.sessions.Load(p.session); seen || p.session == t.leader || isMember[p.parent] || t.marks(p.pid) {
+		if p.session == t.leader || isMember[p.parent] || t.marks(p.pid) {
 			pids, isMember[p.pid] = append(pids, p.pid), true
-			t.sessions.Store(p.session, true)
 		}
 	}
 	return pids
 }
 
 func (t *Tree) marks(pid int) bool {
-	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
-	return bytes.Contains(environment, []byte(t.mark))
+	var limit unix.Rlimit
+	return unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) == nil && limit.Cur == t.mark
 }
 
 func (t *Tree) signal(how severity) bool { return send(t.members(), how) }
 
+var signals = [...]unix.Signal{onlyLook: 0, gently: unix.SIGTERM, byForce: unix.SIGKILL}
+
 func send(pids []int, how severity) bool {
 	for _, pid := range pids {
-		_ = unix.Kill(pid, map[severity]unix.Signal{gently: unix.SIGTERM, byForce: unix.SIGKILL}[how])
+		_ = unix.Kill(pid, signals[how])
 	}
 	return len(pids) > 0
 }
@@ -133,16 +140,19 @@ func StopStrays() {
 	})
 }
 
-// ReadsTerminal reports whether a process of the tree is blocked in a read of a terminal.
-func (t *Tree) ReadsTerminal() (reads, known bool) {
+// ReadsTerminal reports whether a process of the tree is blocked in a read of a
+// terminal, and whether one polls or cannot be looked at, as under sudo.
+func (t *Tree) ReadsTerminal() (reads, mayPoll bool) {
 	for _, pid := range t.members() {
 		call, err := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", pid))
-		known = known || err == nil
+		waitsIn, _ := os.ReadFile(fmt.Sprintf("/proc/%d/wchan", pid))
+		mayPoll = mayPoll || err != nil || bytes.Contains(waitsIn, []byte("poll")) || bytes.Contains(waitsIn, []byte("select")) ||
+			string(waitsIn) == "0" && !bytes.HasPrefix(call, []byte("running"))
 		var number, descriptor int
 		if _, err := fmt.Sscanf(string(call), "%d %v", &number, &descriptor); err == nil && number == unix.SYS_READ {
 			file, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, descriptor))
 			reads = reads || strings.HasPrefix(file, "/dev/pts/") || file == "/dev/tty" || file == "/dev/console"
 		}
 	}
-	return reads, known
+	return reads, mayPoll
 }

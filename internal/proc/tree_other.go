@@ -2,7 +2,7 @@
 
 package proc
 
-func adopt(start func() (int, error)) error {
+func (*Tree) adopt(start func() (int, error)) error {
 	_, err := start()
 	return err
 }
@@ -23,7 +23,7 @@ func (t *Tree) signal(how severity) bool {
 func StopStrays() {}
 
 // ReadsTerminal cannot be known here.
-func (*Tree) ReadsTerminal() (reads, known bool) { return false, false }
+func (*Tree) ReadsTerminal() (reads, mayPoll bool) { return false, true }
 
 // HideKeys does nothing here.
 func HideKeys() {}

@@ -84,7 +84,7 @@ func (j Jail) Wrap(dir string, argv []string) []string {
 			}
 		}
 	}
-	add("--bind", slices.Concat(j.Roots, j.Writable), ".")
+	add("--bind", slices.Concat(j.Roots, j.Writable, j.Pinned), ".")
 	add("--ro-bind", j.Roots, paths.ReadOnlyInWorkspace...)
 	add("--ro-bind", j.Repositories, ".")
 	add("--ro-bind", []string{xdg.ConfigHome()}, paths.ShownInConfig...)
@@ -93,11 +93,17 @@ func (j Jail) Wrap(dir string, argv []string) []string {
 		hidden = append(hidden, filepath.Join(xdg.Home(), name))
 	}
 	add(hide, slices.DeleteFunc(hidden, func(path string) bool { return !filepath.IsAbs(path) || slices.Contains(j.Roots, workspace.Real(path)) }), ".")
+	if empty := filepath.Join(xdg.Cache(), "empty"); len(j.Emptied) > 0 {
+		_ = workspace.WritePrivate(empty, nil) // without it, bubblewrap refuses to start
+		for _, path := range j.Emptied {
+			mounts = append(mounts, mount{"--ro-bind", empty, workspace.Real(path)})
+		}
+	}
 
 	// Outer paths first, so that what is said of an inner one holds.
 	slices.SortStableFunc(mounts, func(a, b mount) int { return strings.Compare(a[len(a)-1], b[len(b)-1]) })
 	binary, _ := bubblewrap()
-	return slices.Concat([]string{binary}, isolation, slices.Concat(withoutNeedless(mounts)...), []string{"--chdir", dir, "--"}, argv)
+	return slices.Concat([]string{binary}, isolation, slices.Concat(withoutNeedless(slices.CompactFunc(mounts, slices.Equal))...), []string{"--chdir", dir, "--"}, argv)
 }
 
 const hide = "hide"

@@ -14,8 +14,9 @@ type Jail struct {
 	Roots, Writable []string
 	// Temp is the folder that stands at /tmp inside.
 	Temp string
-	// Masked lists files in the workspace that must not be readable.
-	Masked []string
+	// Masked lists files that must not be readable, and Emptied those that must
+	// read as empty. Pinned lists folders that must not be renamed.
+	Masked, Emptied, Pinned []string
 	// Repositories lists the .git entries, and the git data that they lead to.
 	Repositories []string
 }

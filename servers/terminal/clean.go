@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"bytes"
+	"strconv"
 	"unicode/utf8"
 )
 
@@ -9,9 +10,10 @@ const escape = 0x1b
 
 // clean appends text as a terminal would leave it: without escape codes, and
 // with only the last of the versions of a line that were drawn over each other.
-func clean(out, text []byte) []byte {
+// It also says how many lines before text are being drawn again.
+func clean(out, text []byte) (_ []byte, redrawn int) {
 	if !hasControls(text) {
-		return append(out, text...)
+		return append(out, text...), 0
 	}
 	lineStart, returned := len(out), false
 	for i := 0; i < len(text); i++ {
@@ -27,6 +29,13 @@ func clean(out, text []byte) []byte {
 		case c == escape:
 			code := text[i : i+escapeLength(text[i:])]
 			returned = returned || string(code) == "\x1b[G" || string(code) == "\x1b[1G" || string(code) == "\x1b[0G"
+			for range linesUp(code) {
+				if lineStart == 0 {
+					redrawn++
+				}
+				lineStart = lastLineStart(out[:lineStart])
+				out = out[:lineStart]
+			}
 			i += len(code) - 1
 		case c == 0: // it separates names in the output of -z and -print0
 			out = append(out, `\0`...)
@@ -37,8 +46,22 @@ func clean(out, text []byte) []byte {
 			out = append(out, c)
 		}
 	}
-	return out
+	return out, redrawn
 }
+
+// linesUp returns how far an escape code moves the cursor up.
+func linesUp(code []byte) int {
+	const screenLines = 100
+	count, isCSI := bytes.CutPrefix(code, []byte("\x1b["))
+	if last := len(count) - 1; isCSI && last >= 0 && (count[last] == 'A' || count[last] == 'F') {
+		lines, _ := strconv.Atoi(string(count[:last]))
+		return min(max(1, lines), screenLines)
+	}
+	return 0
+}
+
+// lastLineStart returns where the last line of a text of whole lines starts.
+func lastLineStart(text []byte) int { return bytes.LastIndexByte(text[:max(0, len(text)-1)], '\n') + 1 }
 
 func hasControls(text []byte) bool {
 	for _, c := range text {
@@ -61,8 +84,10 @@ func escapeLength(text []byte) int {
 	first, last := 1, byte('0')
 	switch text[1] {
 	case ']', 'P', 'X', '^', '_': // a string, up to BEL or ESC \
-		if end := bytes.IndexAny(text[2:], "\a\x1b"); end >= 0 {
-			return min(len(text), 2+end+map[byte]int{'\a': 1, escape: 2}[text[2+end]])
+		for i := 2; i < len(text); i++ {
+			if text[i] == '\a' || text[i-1] == escape {
+				return i + 1
+			}
 		}
 		return len(text)
 	case '[':

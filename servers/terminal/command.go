@@ -1,16 +1,12 @@
 package terminal
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"cinch/internal/effect"
 	"cinch/internal/git"
@@ -81,7 +77,7 @@ func (c *command) plan(ctx context.Context, leaveSandbox bool) {
 	})
 	canJail := c.call.Sandbox != nil && noJail == nil && !c.leftSandbox
 	switch {
-	case c.ReadOnly() && !writes && (staysInside || !canJail):
+	case c.ReadOnly() && !writes && (!canJail || staysInside && len(c.Env.Carried) == 0): // jailed commands set those
 		c.confinement = readOnly
 	case canJail:
 		c.confinement = jailed
@@ -136,7 +132,7 @@ func (c *command) build(ctx context.Context, s *session, id string) (cmd *exec.C
 // directProgram finds the program of a command that needs no shell, whose start
 // would take longer than most reading commands do.
 func (c *command) directProgram() string {
-	if _, pathChanged := c.Env.Carried["PATH"]; c.Direct == nil || c.confinement != readOnly || pathChanged || runtime.GOOS == "windows" {
+	if c.Direct == nil || c.confinement != readOnly || c.SearchesPath || runtime.GOOS == "windows" {
 		return ""
 	}
 	path, err := exec.LookPath(c.Direct[0])
@@ -153,7 +149,9 @@ func (c *command) environment(temp string) []string {
 	})
 	env = append(env, "PWD="+c.Dir)
 	if isReadOnly {
-		env = git.Guard(env)
+		if env = git.Guard(env); !c.SearchesPath { // its programs are the same on both, but their helpers may not be
+			env = append(env, "PATH="+c.Env.Launch["PATH"])
+		}
 	}
 	if c.interactive {
 		env = append(env, "GIT_TERMINAL_PROMPT=1")
@@ -167,47 +165,4 @@ func (c *command) environment(temp string) []string {
 		env = append(env, "XDG_CACHE_HOME="+filepath.Join(temp, "cache"))
 	}
 	return env
-}
-
-func (c *command) writable() (dirs []string) {
-	for _, name := range c.call.Sandbox.Writable {
-		if rest, ok := strings.CutPrefix(name, "~/"); ok {
-			name = filepath.Join(xdg.Home(), rest)
-		}
-		dirs = append(dirs, c.Workspace.Locate(c.Workspace.Dir, name).Real)
-	}
-	return dirs
-}
-
-// jail looks through the workspace for repositories, and for sensitive files
-// that the command has not named and so had approved. It leaves ignored folders
-// out, which hold dependencies and are huge.
-func (c *command) jail(ctx context.Context, temp string) (sandbox.Jail, error) {
-	jail := sandbox.Jail{Roots: c.Workspace.Roots, Writable: c.writable(), Temp: temp}
-	for _, dir := range jail.Writable {
-		_ = os.MkdirAll(dir, 0o700) // one that is still missing is not mounted
-	}
-	addRepo := func(repo git.Repo, found bool) {
-		if found {
-			jail.Repositories = append(jail.Repositories, filepath.Join(repo.Root, ".git"), repo.Dir, repo.Common)
-		}
-	}
-	var err error
-	for _, root := range jail.Roots {
-		addRepo(git.Find(root))
-		err = cmp.Or(err, c.Workspace.Folder(root).Walk(ctx, func(entry workspace.Entry, _ error) error {
-			named := slices.ContainsFunc(c.Effects, func(e effect.Effect) bool { return e.Kind == effect.Read && e.Path == entry.Path })
-			if !named && entry.Type&fs.ModeSymlink == 0 && c.Guard.Hides(entry.Path) && (!entry.Type.IsDir() || c.Guard.Hides(entry.Path+"/any")) {
-				jail.Masked = append(jail.Masked, entry.Path)
-				return fs.SkipDir
-			}
-			if entry.Type.IsDir() {
-				if addRepo(git.At(entry.Path)); entry.Ignored {
-					return fs.SkipDir
-				}
-			}
-			return nil
-		}))
-	}
-	return jail, err
 }

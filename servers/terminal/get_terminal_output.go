@@ -21,6 +21,7 @@ func (s *server) getTerminalOutput() serverkit.Tool {
 		if args.WaitFor != "" {
 			until = ending{timeout: milliseconds(args.Timeout, defaultTimeout), pattern: textOrRegexp(args.WaitFor)}
 		}
+		until.lingers = true
 		return serverkit.Plan{Run: func(ctx context.Context) (serverkit.Step, error) {
 			if j.wait(ctx, call, until); ctx.Err() != nil {
 				return nil, ctx.Err() // the output stays for the next call

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"cinch/internal/effect"
@@ -37,6 +38,7 @@ type job struct {
 	// exited is closed when the shell has ended, and drained when nothing holds its output open.
 	exited, drained chan struct{}
 	state           *os.ProcessState
+	over            atomic.Bool
 }
 
 var copyBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
@@ -86,7 +88,13 @@ func isClosed(signal chan struct{}) bool {
 	}
 }
 
-func (j *job) isOver() bool { return isClosed(j.exited) && isClosed(j.drained) }
+// isOver also looks for processes that have stayed behind in silence.
+func (j *job) isOver() bool {
+	if !j.over.Load() && isClosed(j.exited) && isClosed(j.drained) && !j.tree.GroupLives() {
+		j.over.Store(true)
+	}
+	return j.over.Load()
+}
 
 // An ending is what, besides its exit, ends the wait for a job.
 type ending struct {
@@ -94,6 +102,8 @@ type ending struct {
 	pattern *regexp.Regexp
 	// quiet ends it once the job has printed something and fallen silent.
 	quiet bool
+	// lingers goes on waiting for what a shell that has exited left running.
+	lingers bool
 }
 
 // wait also ends when an interactive job wants input, or when ctx does.
@@ -105,9 +115,13 @@ func (j *job) wait(ctx context.Context, call *serverkit.Call, until ending) {
 	started, reported := time.Now(), time.Now()
 	matched, stopWatching := j.output.watch(until.pattern)
 	defer stopWatching()
+	ended := j.exited
+	if isClosed(ended) && until.lingers {
+		ended = j.drained
+	}
 	for {
 		select {
-		case <-j.exited:
+		case <-ended:
 			j.drain()
 			return
 		case <-matched:
@@ -130,26 +144,29 @@ func (j *job) wait(ctx context.Context, call *serverkit.Call, until ending) {
 	}
 }
 
+// drain gives what is ending along with the shell the time to do so.
 func (j *job) drain() {
-	if !isClosed(j.drained) {
+	deadline := time.After(drainTime)
+	for next := j.drained; !j.isOver(); {
 		select {
-		case <-j.drained:
-		case <-time.After(drainTime):
+		case <-next:
+			next = nil
+		case <-time.After(5 * time.Millisecond):
+		case <-deadline:
+			return
 		}
 	}
 }
 
-// wantsInput goes by the terminal's mode and by what the processes are doing;
-// where that cannot be known, by whether the output ends in a prompt.
+// wantsInput is sure of a process that reads the terminal. One that polls, or of
+// which nothing is known, must also have shown a prompt or set the terminal up.
 func (j *job) wantsInput() bool {
 	if j.terminal == nil || isClosed(j.exited) {
 		return false
 	}
-	if silent, raw := terminalMode(j.terminal); silent || raw {
-		return true
-	}
-	reads, known := j.tree.ReadsTerminal()
-	return reads || !known && j.output.prompt() != ""
+	silent, raw := terminalMode(j.terminal)
+	reads, mayPoll := j.tree.ReadsTerminal()
+	return reads || mayPoll && (silent || raw || j.output.prompt() != "")
 }
 
 // wantsSecret reports whether the job reads a line that it does not show.
@@ -158,7 +175,7 @@ func (j *job) wantsSecret() bool {
 		return false
 	}
 	silent, raw := terminalMode(j.terminal)
-	return silent && !raw
+	return silent && !raw && j.wantsInput()
 }
 
 func (j *job) send(line string) error {
@@ -186,11 +203,11 @@ func (j *job) report(remarks ...string) serverkit.Result {
 	case isClosed(j.exited):
 		text, code := describeExit(j.state)
 		result.Meta = map[string]any{effect.ExitKey: code}
-		if status = "The command " + text + "."; !isClosed(j.drained) {
+		if status = "The command " + text + "."; !j.isOver() {
 			status += fmt.Sprintf(" Something that it started still runs, as job %s.", j.id)
 		}
 		if code != 0 && j.command.confinement == jailed {
-			status += " It ran in the sandbox, without network or outside writes; if that is the cause, set leaveSandbox."
+			status += " It ran in the sandbox, without network, secrets or outside writes; if that is the cause, set leaveSandbox."
 		}
 	case j.wantsSecret():
 		status = fmt.Sprintf("Job %s is waiting for input that it hides. Call send_to_terminal with askUser, or kill_terminal.", j.id)

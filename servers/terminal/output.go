@@ -17,6 +17,8 @@ const (
 	tailBytes = 14 << 10
 	// maxOpenLineBytes bounds a line that is still being drawn.
 	maxOpenLineBytes = 64 << 10
+
+	concealed = "[typed by the user]"
 )
 
 // output is a job's cleaned output. Its memory is bounded: all of it goes to
@@ -31,6 +33,7 @@ type output struct {
 	reported string
 	scratch  []byte
 	secrets  []string
+	echo     string
 
 	head, tail []byte
 	// dropped counts the bytes between head and tail. lines counts all lines so
@@ -45,7 +48,11 @@ func newOutput() *output { return &output{firstLine: 1, watchers: map[chan struc
 func (o *output) Write(data []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.written, o.open = time.Now(), append(o.open, data...)
+	raw := data
+	if rest, ok := bytes.CutPrefix(data, []byte(o.echo)); ok && o.echo != "" {
+		raw = append([]byte(concealed+"\n"), rest...)
+	}
+	o.written, o.open, o.echo = time.Now(), append(o.open, raw...), ""
 	end := bytes.LastIndexByte(o.open, '\n') + 1
 	if len(o.open)-end > maxOpenLineBytes {
 		if redrawn := bytes.LastIndexByte(o.open[:len(o.open)-1], '\r'); redrawn > end {
@@ -62,9 +69,9 @@ func (o *output) Write(data []byte) (int, error) {
 }
 
 func (o *output) cleaned(buffer, raw []byte) []byte {
-	text := clean(buffer[:0], raw)
+	text, _ := clean(buffer[:0], raw)
 	for _, secret := range o.secrets {
-		text = bytes.ReplaceAll(text, []byte(secret), []byte("[typed by the user]"))
+		text = bytes.ReplaceAll(text, []byte(secret), []byte(concealed))
 	}
 	return text
 }
@@ -74,6 +81,10 @@ func (o *output) commit(length int) {
 	if o.scratch = o.cleaned(o.scratch, o.open[:length]); length == 0 {
 		return
 	}
+	if bytes.IndexByte(o.open[:length], escape) >= 0 {
+		_, redrawn := clean(nil, o.open[:length])
+		o.takeBack(redrawn)
+	}
 	text := o.scratch
 	o.open = append(o.open[:0], o.open[length:]...)
 	o.log.write(text)
@@ -81,9 +92,22 @@ func (o *output) commit(length int) {
 	text, o.reported = bytes.TrimPrefix(text, []byte(o.reported)), ""
 
 	room := min(headBytes-len(o.head), len(text))
+	if len(o.tail) > 0 || o.dropped > 0 {
+		room = 0
+	}
 	o.head, o.tail = append(o.head, text[:room]...), append(o.tail, text[room:]...)
 	if excess := len(o.tail) - tailBytes; excess > 0 {
 		o.dropped, o.tail = o.dropped+int64(excess), append(o.tail[:0], o.tail[excess:]...)
+	}
+}
+
+// takeBack drops unreported lines that are being drawn again. The log keeps them.
+func (o *output) takeBack(lines int) {
+	for ; lines > 0 && o.dropped == 0 && len(o.tail) == 0; lines-- {
+		o.head = o.head[:lastLineStart(o.head)]
+	}
+	for ; lines > 0; lines-- {
+		o.tail = o.tail[:lastLineStart(o.tail)]
 	}
 }
 
@@ -116,8 +140,10 @@ func (o *output) take() string {
 	}
 	open := string(o.cleaned(nil, o.open))
 	fresh := strings.TrimPrefix(open, o.reported)
-	fresh = cli.Prefix(fresh, headBytes)
-	o.reported = open[:len(open)-len(strings.TrimPrefix(open, o.reported))+len(fresh)]
+	shown := cli.Prefix(fresh, headBytes)
+	if o.reported = open[:len(open)-len(fresh)+len(shown)]; len(shown) < len(fresh) {
+		fresh = shown + "\n[This line goes on. get_terminal_output has more of it.]"
+	}
 	o.head, o.tail, o.dropped, o.firstLine = nil, nil, 0, o.lines+1
 	return strings.ToValidUTF8(text+fresh, "?")
 }
@@ -161,9 +187,15 @@ func (o *output) prompt() string {
 	return string(o.cleaned(nil, o.open))
 }
 
-// conceal keeps a text out of all later output, where a program may echo it.
-func (o *output) conceal(secret string) {
+// conceal keeps a typed line out of all later output. Of a short one only the
+// echo goes: blanking every "y" would garble the rest, and give it away.
+func (o *output) conceal(line string, echoes bool) {
+	const minSecretBytes = 4
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.secrets = append(o.secrets, secret)
+	if len(line) >= minSecretBytes {
+		o.secrets = append(o.secrets, line)
+	} else if echoes {
+		o.echo = line + "\r\n"
+	}
 }

@@ -70,9 +70,20 @@ func (j *job) inputEffects(ctx context.Context, input string) []effect.Effect {
 	isUnknown := func(command effect.Command) bool { return command.Partial && len(command.Words) == 0 }
 	if !slices.ContainsFunc(j.command.Commands, isUnknown) {
 		c.Commands = slices.DeleteFunc(c.Commands, isUnknown)
+		for i := range c.Commands {
+			c.Commands[i].Presumed = true
+		}
+		c.Effects = slices.DeleteFunc(c.Effects, func(e effect.Effect) bool { return e.Path == "" })
+		for i, e := range c.Effects {
+			c.Effects[i] = effect.Effect{Kind: effect.Read, Path: e.Path, Link: e.Link, Presumed: true}
+		}
 	}
-	reason := "is input to the running `" + cli.OneLine(j.command.text, 40) + "`"
-	c.Commands = slices.Insert(c.Commands, 0, effect.Command{Text: input, Reason: reason})
+	// These words let a rule allow all input to one program: exec:send_to_terminal python3.
+	typed := effect.Command{Text: input, Mixed: true, Reason: "is input to the running `" + cli.OneLine(j.command.text, 40) + "`"}
+	if program := j.command.Commands[len(j.command.Commands)-1].Words; len(program) > 0 {
+		typed.Words = []string{"send_to_terminal", program[0]}
+	}
+	c.Commands = slices.Insert(c.Commands, 0, typed)
 	return c.effects()
 }
 
@@ -105,6 +116,7 @@ func (j *job) sendFromUser(ctx context.Context, call *serverkit.Call) error {
 	if answer.Action != "accept" || line == "" {
 		return errors.New("The user gave no input, or nobody is there to ask.")
 	}
-	j.output.conceal(line)
+	silent, _ := terminalMode(j.terminal)
+	j.output.conceal(line, !silent)
 	return j.send(line)
 }

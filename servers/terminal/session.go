@@ -113,7 +113,7 @@ func saveState(file string) string {
 }
 
 // perCommand are the variables that belong to one run of the shell.
-var perCommand = []string{"_", "PWD", "OLDPWD", "SHLVL", "CINCH_JOB"}
+var perCommand = []string{"_", "PWD", "OLDPWD", "SHLVL"}
 
 // carryOver takes the state that a command left, given the environment that it
 // started with. It returns the new folder if that has changed.

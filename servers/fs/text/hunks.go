@@ -59,8 +59,11 @@ func ApplyHunks(text string, hunks []Hunk) (Outcome, error) {
 // locate looks after the previous hunk, and failing that in the whole file.
 func (h Hunk) locate(doc *document, from int) (match, error) {
 	matches, err := h.candidates(doc, from)
-	if err == nil && len(matches) == 0 && from > 0 {
-		matches, err = h.candidates(doc, 0)
+	if err == nil && from > 0 && (len(matches) == 0 || matches[0].indentation) {
+		// A closer match further up casts doubt on a loose one ahead.
+		if anywhere, err := h.candidates(doc, 0); err == nil && len(anywhere) > 0 && (len(matches) == 0 || !anywhere[0].indentation) {
+			matches = append(anywhere, matches...)
+		}
 	}
 	switch {
 	case err != nil:
@@ -111,7 +114,8 @@ func (h Hunk) belowAnchors(doc *document, anchors []match, from int) (matches []
 			return matches, err
 		}
 	}
-	if matches == nil && from <= anchors[0].start { // in a unified diff, the anchor is only the last heading above
+	// Models also name a block that is merely above the change. Then context must tell the place.
+	if matches == nil && from <= anchors[0].start && strings.Contains(strings.TrimSpace(h.Old), "\n") {
 		return h.between(doc, anchors[0].start, len(doc.text))
 	}
 	return slices.CompactFunc(matches, func(a, b match) bool { return a.start == b.start }), nil

@@ -40,13 +40,14 @@ func respellings(sent, file string) (found []respelling) {
 	for i < len(sent) && j < len(file) {
 		startI, startJ, ahead := i, j, 0
 		for i == startI || ahead != 0 {
-			if ahead <= 0 && i < len(sent) {
+			switch {
+			case ahead <= 0 && i < len(sent):
 				plain, size := plainRune(sent[i:])
 				i, ahead = i+size, ahead+len(plain)
-			} else if ahead > 0 && j < len(file) {
+			case ahead > 0 && j < len(file):
 				plain, size := plainRune(file[j:])
 				j, ahead = j+size, ahead-len(plain)
-			} else {
+			default:
 				return found
 			}
 		}

@@ -97,9 +97,9 @@ func ambiguous(matches []match) error {
 
 // A rewrite is the model's change, line by line.
 type rewrite struct {
-	sent  string
-	old   []string
-	lines []newLine
+	sent, changed string
+	old           []string
+	lines         []newLine
 }
 
 type newLine struct {
@@ -111,7 +111,7 @@ type newLine struct {
 
 func newRewrite(old, replacement string) rewrite {
 	before, after := strings.Split(old, "\n"), strings.Split(replacement, "\n")
-	r := rewrite{sent: replacement + "\n" + old, old: before}
+	r := rewrite{sent: replacement + "\n" + old, changed: replacement, old: before}
 	oldIndex := 0
 	keepUntil := func(end int) {
 		for ; oldIndex < end; oldIndex++ {
@@ -142,6 +142,9 @@ type splice struct {
 // lines take the file's indentation and the line end of their neighbours.
 func (r rewrite) at(text string, m match) splice {
 	span := text[m.start:m.end]
+	if m.indentation && withLF(span) == r.changed {
+		return splice{m.start, m.start, ""} // it only indents, and has been done
+	}
 	if above := strings.TrimRight(text[:m.start], " \t"); len(r.lines) == 1 && r.lines[0].text == "" && strings.HasSuffix(span, "\n") &&
 		(above == "" || strings.HasSuffix(above, "\n")) {
 		return splice{len(above), m.end, ""} // whole lines go, and their indentation with them

@@ -159,6 +159,9 @@ func TestHunkPlacement(t *testing.T) {
 		want       string // "" for a refusal
 	}{
 		{"a loose match in the block beats an exact one elsewhere", twins, []Hunk{in("a()", "    x = 1\n", "    y\n")}, strings.Replace(twins, "x = 1 ", "y", 1)},
+		{"a lone line that is in another block", twins, []Hunk{in("b()", "    log()\n", "")}, ""},
+		{"a lone line in a later block", "def a():\n  x\ndef b():\n  y\n", []Hunk{in("a()", "  y\n", "")}, ""},
+		{"a loose match ahead, an exact one behind", "  x\nm\n    x\n", []Hunk{in("", "m\n", "M\n"), in("", "  x\n", "")}, ""},
 		{"two matches in the block", twins, []Hunk{in("a()", "    log()\n", "")}, ""},
 		{"forward within a block", twins, []Hunk{in("a()", "    x = 1\n", ""), in("a()", "    log()\n", "")}, "def a():\n    log()\n\ndef b():\n    x = 1\n"},
 		{"an unknown anchor after a hunk", "a\nx\nb\nx\n", []Hunk{in("", "b\n", "B\n"), in("c", "x\n", "")}, ""},

@@ -28,10 +28,20 @@ func (a *analyzer) builtin(c *invocation, name string) (out outcome, ok bool) {
 		return either(c.w), true
 	case name == "set" && complete && setsOnlyErrorOptions(args):
 		return either(c.w), true
+	case name == "read" && complete && !c.wrapped && readsPlainNames(args):
+		a.hasWildText = true
+		w := c.w
+		for _, variable := range slices.DeleteFunc(args, func(arg string) bool { return arg == "-r" }) {
+			a.checkAssignable(variable, c.text)
+			w = w.with(variable, nil)
+		}
+		return either(w), true
+	case (name == "source" || name == ".") && (len(args) == 0 || isStream(args[0])), name == "enable", name == "hash" && slices.Contains(args, "-p"):
+		a.unknown(c.text, "makes the shell run what cannot be seen")
 	case name == "eval" || name == "trap" || name == "alias":
 		a.evaluate(c, name)
 	case name == "command" && len(args) > 0 && (args[0] == "-v" || args[0] == "-V"):
-		if !complete || !codeChecks["program"](strings.Join(args, " ")) {
+		if a.SearchesPath = true; !complete || !codeChecks["program"](strings.Join(args, " ")) {
 			c.doubt(notKnown)
 		}
 		return either(c.w), true
@@ -69,6 +79,10 @@ func (a *analyzer) evaluate(c *invocation, name string) {
 	case name == "alias" && len(code) > 0:
 		a.unknown(c.text, "gives a name another meaning")
 	}
+}
+
+func readsPlainNames(args []string) bool {
+	return len(args) > 0 && !slices.ContainsFunc(args, func(arg string) bool { return arg != "-r" && !syntax.ValidName(arg) })
 }
 
 func setsOnlyErrorOptions(args []string) bool {

@@ -24,6 +24,8 @@ type invocation struct {
 	fields []field
 	// wrapped means that another program starts it, so that it cannot change the shell.
 	wrapped bool
+	// mixed means that the program has read-only uses, whether or not this is one.
+	mixed bool
 	// reason, once set, says why it is not read-only.
 	reason string
 }
@@ -39,7 +41,9 @@ func (a *analyzer) call(w *world, call *syntax.CallExpr) outcome {
 		return either(w)
 	}
 	for _, assign := range call.Assigns {
-		a.checkPrefix(assign.Name.Value, a.assignedValue(w, assign))
+		if value := a.assignedValue(w, assign); assign.Name.Value != "IFS" || call.Args[0].Lit() != "read" {
+			a.checkPrefix(assign.Name.Value, value)
+		}
 	}
 	c := &invocation{w: w, text: a.text(&syntax.CallExpr{Args: call.Args}), fields: a.expandAll(w, call.Args)}
 	if name := a.text(call.Args[0]); name != "[" && strings.ContainsAny(name, "$`*?[{") {
@@ -50,7 +54,7 @@ func (a *analyzer) call(w *world, call *syntax.CallExpr) outcome {
 
 // invoke judges and records a command, and those that it starts.
 func (a *analyzer) invoke(c *invocation) outcome {
-	if a.depth++; a.depth > maxNesting || len(c.fields) > 0 && !c.fields[0].known {
+	if a.depth++; a.depth > maxNesting || len(c.fields) > 0 && (!c.fields[0].known || strings.HasPrefix(c.fields[0].text, "-")) {
 		a.depth--
 		a.unknown(c.text, computedName)
 		return either(c.w.unknowable())
@@ -66,7 +70,7 @@ func (a *analyzer) invoke(c *invocation) outcome {
 		a.needGuard = a.needGuard[:guarded]
 	}
 	index := len(a.Commands)
-	a.record(effect.Command{Text: c.text, Words: words, Partial: !complete, Reason: c.reason})
+	a.record(effect.Command{Text: c.text, Words: words, Partial: !complete, Mixed: c.mixed, Reason: c.reason})
 	if index == len(a.Commands) { // it was there already
 		a.needGuard = slices.DeleteFunc(a.needGuard, func(i int) bool { return i == index })
 	}
@@ -86,12 +90,17 @@ func (a *analyzer) judge(c *invocation, name string) outcome {
 	if dir, _ := path.Split(name); p == nil || dir != "" && dir != "/bin/" && dir != "/usr/bin/" {
 		c.doubt(notKnown)
 	} else if !p.Builtin || c.wrapped || dir != "" {
-		c.doubt(a.tampered(c.w, name))
+		c.doubt(a.tampered(c.w, name, p))
+	}
+	if p != nil {
+		a.SearchesPath, a.startsHelpers = a.SearchesPath || p.SearchesPath, a.startsHelpers || p.StartsHelpers && name != "grep"
 	}
 	if p == nil || !a.runProgram(c, p) {
 		var args []string
 		for _, f := range c.fields[1:] {
-			args = append(args, f.text)
+			if args = append(args, f.text); !f.known {
+				a.presumeTail(c.w, f.source)
+			}
 		}
 		a.presume(c.w, args)
 	}

@@ -10,7 +10,7 @@ import (
 var codeChecks = map[string]func(code string) bool{
 	"sed":     sedOnlyPrints,
 	"awk":     awkOnlyPrints,
-	"jq":      func(filter string) bool { return !jqReachesOut().MatchString(filter) },
+	"jq":      jqOnlyPrints,
 	"date":    func(format string) bool { return format == "" || format[0] == '+' }, // anything else sets the clock
 	"program": func(names string) bool { return !strings.Contains(names, "/") },     // only PATH is searched
 }
@@ -20,22 +20,56 @@ func lazyRegexp(expression string) func() *regexp.Regexp {
 }
 
 var (
-	jqReachesOut  = lazyRegexp(`(^|[^.\w])(env|import|include|modulemeta)\b|\$\s*(ENV|#)|\bENV\b`)
-	awkReachesOut = lazyRegexp(`system|getline|ENVIRON|ARG[CV]|SYMTAB|PROCINFO|extension|@|\\\n`)
-	awkString     = lazyRegexp(`"(?:[^"\\\n]|\\.)*"`)
-	printfAssigns = lazyRegexp(`%[^a-zA-Z%]*[hlLjzt]*n`)
+	jqReachesOut      = lazyRegexp(`(^|[^.\w])(env|import|include|modulemeta)\b|\$\s*(ENV|#)|\bENV\b`)
+	awkReachesOut     = lazyRegexp(`system|getline|ENVIRON|ARG[CV]|SYMTAB|PROCINFO|extension|@`)
+	awkPrintRedirects = lazyRegexp(`print[^;}]*[>|]`)
+	awkMayRedirect    = lazyRegexp(`(?s)print.*[>|]`)
+	awkLiteral        = lazyRegexp(`^(?:"(?:[^"\\\n]|\\.)*"|/(?:[^/\[\\\n]|\\.|\[\^?[^\]\[/\\\n^][^\]\[/\\\n]*\])*/)`)
+	quotedString      = lazyRegexp(`"(?:[^"\\]|\\.)*"`)
+	printfAssigns     = lazyRegexp(`%[^a-zA-Z%]*[hlLjzt]*n`)
 )
 
-// awkOnlyPrints needs no parser: output is redirected only by > or | after a
-// print. Strings are set aside only if no regular expression or comment could
-// hold a stray quote.
+// awkOnlyPrints needs no parser: output is redirected only by > or | in a print
+// statement, and all else that reaches out has a name.
 func awkOnlyPrints(code string) bool {
-	bare := awkString().ReplaceAllString(code, "")
-	if strings.ContainsAny(bare, `/#"`) {
-		bare = code
+	redirects := awkPrintRedirects
+	bare, ok := withoutAwkLiterals(code)
+	if !ok { // a ; or } may then be inside a string, and end nothing
+		bare, redirects = code, awkMayRedirect
 	}
-	_, afterPrint, _ := strings.Cut(bare, "print")
-	return !awkReachesOut().MatchString(code) && !strings.ContainsAny(strings.ReplaceAll(afterPrint, "||", ""), ">|")
+	return !strings.Contains(code, "\\\n") && !awkReachesOut().MatchString(bare) && !redirects().MatchString(strings.ReplaceAll(bare, "||", ""))
+}
+
+// withoutAwkLiterals blanks strings and regular expressions. It fails where it
+// cannot be sure what is one: at a comment, or at a slash that could divide and
+// has a quote or another slash after it.
+func withoutAwkLiterals(code string) (bare string, ok bool) {
+	for {
+		at := strings.IndexAny(code, `"/#`)
+		if at < 0 {
+			return bare + code, true
+		}
+		bare, code = bare+code[:at], code[at:]
+		before := strings.TrimRight(bare, " \t")
+		if code[0] == '/' && before != "" && !strings.ContainsAny(before[len(before)-1:], "({,;~!&|") {
+			return bare + code, !strings.ContainsAny(code[1:], `"/#`)
+		}
+		literal := awkLiteral().FindString(code)
+		if literal == "" || len(bare) > maxAwkBytes {
+			return "", false
+		}
+		bare, code = bare+"0", code[len(literal):]
+	}
+}
+
+const maxAwkBytes = 16 << 10
+
+// jqOnlyPrints sets aside the strings that interpolate nothing.
+func jqOnlyPrints(filter string) bool {
+	if !strings.Contains(filter, `\(`) && !strings.Contains(filter, "#") {
+		filter = quotedString().ReplaceAllString(filter, "0 ")
+	}
+	return !jqReachesOut().MatchString(filter)
 }
 
 // checkPrintf looks for the two ways in which printf sets a variable.

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -113,6 +114,9 @@ func (a *analyzer) binary(cmd *syntax.BinaryCmd, in []*world) outcome {
 	case syntax.OrStmt:
 		return outcome{ok: left.ok}.join(a.statement(cmd.Y, orElse(left.failed, in)))
 	}
+	defer func(outer bool) { a.piped = outer }(a.piped)
+	_, isCall := cmd.Y.Cmd.(*syntax.CallExpr)
+	a.piped = isCall && !slices.ContainsFunc(cmd.Y.Redirs, func(r *syntax.Redirect) bool { return strings.HasPrefix(r.Op.String(), "<") })
 	a.statement(cmd.Y, in) // each side of a pipe is a subshell
 	return either(in...)
 }
@@ -192,6 +196,7 @@ func (a *analyzer) loop(w *world, clause *syntax.ForClause) outcome {
 	outerJumps := a.jumps
 	for _, value := range values {
 		a.jumps = nil
+		a.noteValue(&value)
 		worlds, _ = a.iterate(clause.Do, set(worlds, &value))
 		after = union(after, set(a.jumps, nil))
 		if a.steps > maxSteps {
@@ -207,14 +212,27 @@ func (a *analyzer) declare(w *world, clause *syntax.DeclClause) *world {
 	a.Stateful = true
 	command := effect.Command{Text: a.text(clause), Words: []string{clause.Variant.Value}, Reason: "changes the shell's variables"}
 	next := w.forgetful()
+	isExport, inert := clause.Variant.Value == "export", len(clause.Args) > 0
+	if isExport {
+		next = w
+	}
 	for _, assign := range clause.Args {
 		value := a.assignedValue(w, assign)
+		inert = inert && assign.Name != nil && isInert(assign.Name.Value, value)
 		if command.Partial = command.Partial || assign.Name == nil || value == nil; !command.Partial {
 			command.Words = append(command.Words, assign.Name.Value+"="+*value)
 		}
-		if assign.Name != nil {
+		switch {
+		case assign.Name == nil:
+			next = next.forgetful()
+		case !isExport:
 			next = next.with(assign.Name.Value, nil)
+		case !assign.Naked:
+			next = next.with(assign.Name.Value, value)
 		}
+	}
+	if isExport && inert {
+		command.Reason = ""
 	}
 	a.record(command)
 	return next

@@ -16,7 +16,7 @@ var (
 	patchOptions   = strings.Fields("-p -u --patch -U --unified --cc -c -W --function-context --word-diff --color-words --check")
 	summaryOptions = strings.Fields("--stat --numstat --shortstat --dirstat --summary --compact-summary --name-only --name-status --raw -s --no-patch --quiet")
 	// layoutOptions would get in the way of a plain list of names.
-	layoutOptions = slices.Concat(summaryOptions, strings.Fields("--graph --check --exit-code --relative --color --color-words --left-right --boundary"))
+	layoutOptions = slices.Concat(summaryOptions, strings.Fields("--graph --check --exit-code --relative --color --color-words --left-right"))
 
 	objectName = lazyRegexp(`^([0-9a-fA-F]{4,}|.*-g[0-9a-fA-F]{4,})([~^].*)?$`)
 	// nothingToShow are the failures that the command itself will meet too.
@@ -34,6 +34,10 @@ func (a *analyzer) checkGit(c *invocation, global *program, words []string) (und
 		if o.name == "-C" {
 			folder, _ := a.reach(w, o.value)
 			w = w.in(folder.Real)
+		} else if key, value, _ := strings.Cut(strings.ToLower(o.value), "="); o.name == "-c" && !isInertConfig(key, value) {
+			if c.doubt("sets git's config"); strings.HasPrefix(key, "alias.") {
+				a.unknown(c.text, "gives a git command another meaning")
+			}
 		}
 	}
 	if args.unknown == "" && len(args.operands) == 0 {
@@ -44,7 +48,7 @@ func (a *analyzer) checkGit(c *invocation, global *program, words []string) (und
 		c.doubt(notKnown)
 		return false
 	}
-	args = p.parse(args.operands[len(subcommand):], false)
+	args, c.mixed = p.parse(args.operands[len(subcommand):], false), true
 	inner := *c
 	inner.w = w
 	understood = a.checkArguments(&inner, p, args)
@@ -55,6 +59,10 @@ func (a *analyzer) checkGit(c *invocation, global *program, words []string) (und
 	}
 	c.doubt(inner.reason)
 	return understood
+}
+
+func isInertConfig(key, value string) bool {
+	return strings.HasPrefix(key, "color.") || key == "core.quotepath" || key == "core.pager" && (value == "cat" || value == "")
 }
 
 func gitSubcommand(words []string) ([]string, *program) {
@@ -151,6 +159,11 @@ func (g *gitCommand) statePrinted(ctx context.Context) (reason string) {
 	listing, err := g.repo.Output(ctx, g.dir, g.listingArguments()...)
 	for _, name := range splitNames(string(listing)) {
 		g.stateNamed(":" + name)
+		for _, operand := range operands { // below REVISION:FOLDER, names are relative to that
+			if strings.Contains(operand, ":") {
+				g.stateNamed(operand + "/" + name)
+			}
+		}
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); err == nil || ok && (exit.ExitCode() == 1 && len(exit.Stderr) == 0 || nothingToShow().Match(exit.Stderr)) {
 		return ""
@@ -198,12 +211,13 @@ func (g *gitCommand) stateNamed(text string) {
 // listingArguments make the same command print only the names of its files.
 func (g *gitCommand) listingArguments() []string {
 	words := slices.Concat(g.subcommand, g.args.optionsWithout(slices.Concat(layoutOptions, patchOptions)...), []string{"--name-status", "-z", "--no-color", "--no-relative"})
-	if g.entry.Prints == "matches" {
-		options := g.args.optionsWithout("-c", "--count", "-q", "--quiet", "-L", "--files-without-match", "-h", "--heading", "--break", "--color")
-		words = slices.Concat(g.subcommand, options, []string{"-l", "-z", "--full-name", "--no-color"})
-	} else if g.subcommand[0] == "log" || g.subcommand[0] == "show" {
-		words = append(words, "--format=")
-		if g.args.has("--cc", "-c") {
+	switch g.subcommand[0] {
+	case "grep":
+		words = slices.Concat(g.subcommand, g.args.optionsWithout(g.entry.Hushes...), []string{"-l", "-z", "--full-name", "--no-color"})
+	case "diff-tree":
+		words = append(words, "-r")
+	case "log", "show":
+		if words = append(words, "--format="); g.args.has("--cc", "-c") {
 			words = append(words, "-c")
 		}
 	}

@@ -36,7 +36,11 @@ func (a *analyzer) redirect(w *world, r *syntax.Redirect) (mayFail bool) {
 	}
 	names, complete := knownPrefix(a.expand(w, r.Word))
 	if !complete {
+		a.presumeTail(w, text)
 		a.doubt(r.Op.String()+" "+text, "names a file that is only known when the command runs")
+		if r.Op != syntax.RdrIn {
+			a.write(w, unknownName, effect.Redirect)
+		}
 	}
 	for _, name := range names {
 		a.redirectTo(w, r.Op, name)
@@ -52,7 +56,9 @@ func (a *analyzer) redirectTo(w *world, op syntax.RedirOperator, name string) {
 	}
 	switch {
 	case op == syntax.RdrIn:
-		a.read(w, name)
+		if a.read(w, name); a.Workspace.Contains(a.locate(w, name).Real) && isDir(a.locate(w, name).Real) {
+			a.doubt("< "+name, "makes a folder the input, which /dev/stdin then leads into")
+		}
 	case name == "/dev/stdin" || name == processFile && op == syntax.RdrInOut:
 		a.doubt(op.String()+" "+name, "writes to an input")
 	default:

@@ -113,8 +113,20 @@ func TestRulesSeeThroughSpelling(t *testing.T) {
 		`\rm x`, `r""m x`, "/bin/rm x", "c=rm; $c x", "$(echo rm) x", "A=1 rm x", "sudo -u me env A=1 nice -n1 rm x", "command -p rm x", "exec rm x",
 		"ls | xargs -n1 rm", `find . -exec rm {} \;`, `bash -lc 'ls; rm x'`, `eval "r"m x`, "echo rm x | sh", "trap 'rm x' EXIT", "f() { rm x; }",
 		"x=ls; read x; $x", "[[ $(rm x) ]]", "(( $(rm x) ))", "cat <<E\n$(rm x)\nE", "env -S 'rm x'", "watch 'rm x'", `echo "unclosed`, "export A=$(rm x)",
-		"git -C . push origin --force", "git push $REMOTE", "git $VERB", "echo x > docs/a", "cp README.md docs/", "sed -i s/a/b/ docs/index.md", "cd docs; touch a")
-	expect(t, setting, p, policy.Allow, "echo rm", "rmdir x", "git push origin", `git commit -m "$(date) push --force"`, "python3 docs/build.py", "bash script.sh")
+		"git -C . push origin --force", "git push $REMOTE", "git $VERB", "echo x > docs/a", "cp README.md docs/", "sed -i s/a/b/ docs/index.md", "cd docs; touch a",
+		"env - /bin/rm x", "time -- rm x", "source <(echo rm x)", "flock lock -c 'rm x'", "su me -c 'rm x'", "ls | xargs -I{} sh -c {}", "hash -p /bin/rm ls",
+		"a='b[$(rm x)]'; echo $((a))", "git -c alias.p=push p", `sed -Ei "s/a/$(date)/" docs/a`, "cp -t docs README.md", "sort -o docs/a README.md",
+		"find docs -delete", "echo x > $(echo docs/a)")
+	expect(t, setting, p, policy.Allow, "echo rm", "rmdir x", "git push origin", `git commit -m "$(date) push --force"`, "python3 docs/build.py", "bash script.sh",
+		"make | tail; exit ${PIPESTATUS[0]}", `echo ${h:0:4} ${x^^} "${files[@]}" $((i + 1))`, "env -u A make")
+	p.Rules = nil
+	expect(t, setting, p, policy.Deny, "echo {} > ${XDG_CONFIG_HOME:-~/.config}/cinch/settings.json", "export D=.cinch; echo {} > $D/settings.json")
+
+	for command, want := range map[string]string{"git config --list": "exec:git config --list", "git stash list -p": "exec:git stash list -p", "git commit -m x": "exec:git commit"} {
+		if got := judge(t, setting, policy.New(setting.Workspace), command).Allow; len(got) != 1 || got[0] != want {
+			t.Errorf("%s proposes %q", command, got)
+		}
+	}
 
 	allow, _ := policy.ParseRules(policy.Allow, "test", []string{"exec:go test", "write:out/*.log"})
 	p = policy.New(setting.Workspace).With(allow...)

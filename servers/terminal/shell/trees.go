@@ -79,13 +79,13 @@ func (a *analyzer) suspects(ctx context.Context, w *world, trees []string, follo
 
 // hits runs the search so that it prints only the names of the files that match.
 func (a *analyzer) hits(ctx context.Context, c *invocation, p *program, args arguments, paths []string) ([]string, error) {
-	words := slices.Concat(args.optionsWithout("-c", "--count", "--count-matches", "-q", "--quiet", "-L", "--files-without-match", "--json", "--stats"), p.Lister)
+	words := slices.Concat(args.optionsWithout(p.Hushes...), p.Lister)
 	words = append(words, "--")
 	if !args.has(p.Patterns...) && len(args.operands) > 0 {
 		words = append(words, args.operands[0])
 	}
 	cmd := exec.CommandContext(ctx, c.fields[0].text, append(words, paths...)...)
-	cmd.Dir, cmd.Env = c.w.dir, a.Env.List(func(name, _ string) bool { return !SteersShell(name) })
+	cmd.Dir, cmd.Env = c.w.dir, Environment{Launch: a.Env.Launch}.List(func(name, _ string) bool { return !SteersShell(name) })
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() || errors.Is(err, exec.ErrNotFound) {
 		err = nil // no match, or a fault that the real run will meet as well

@@ -28,7 +28,7 @@ type variableKinds struct {
 	Inert nameSet
 	// SteerShell ones change what a command line means. They never carry over.
 	SteerShell nameSet
-	// SteerPrograms ones can make a reading program do something else.
+	// SteerPrograms ones can make any reading program do something else.
 	SteerPrograms nameSet
 	// Special ones do not simply hold what they are given.
 	Special nameSet
@@ -112,6 +112,7 @@ func (a *analyzer) lookup(w *world, name string) (value expand.Variable, known b
 		text = w.dir
 	case !ok && kinds().Printable.has(name):
 		text, isSet = a.Env.Get(name)
+		a.SearchesPath = a.SearchesPath || name == "PATH"
 	default:
 		return value, false
 	}
@@ -150,10 +151,16 @@ func (a *analyzer) assignedValue(w *world, assign *syntax.Assign) *string {
 	if assign.Value != nil {
 		value = a.value(w, assign.Value)
 	}
-	if assign.Append || assign.Naked {
+	if a.noteValue(value); assign.Append || assign.Naked {
 		return nil
 	}
 	return value
+}
+
+// noteValue remembers what a value could do once the analysis has lost track of it.
+func (a *analyzer) noteValue(value *string) {
+	a.hasWildText = a.hasWildText || value != nil && strings.ContainsAny(*value, "*?[")
+	a.hasSubscript = a.hasSubscript || value != nil && strings.Contains(*value, "[") && strings.ContainsAny(*value, "$`")
 }
 
 // checkAssignable doubts a shell variable whose value anything but the script would see.
@@ -167,22 +174,29 @@ func (a *analyzer) checkAssignable(name, text string) {
 
 // checkPrefix doubts a variable that is set for one command, unless it is inert.
 func (a *analyzer) checkPrefix(name string, value *string) {
+	if isInert(name, value) {
+		return
+	}
 	command := effect.Command{Text: name + "=...", Reason: "sets a variable that can change what the command does"}
 	if value != nil {
-		namesNoFile := !strings.HasPrefix(*value, "/") && !strings.HasPrefix(*value, ":") && !strings.Contains(*value, "..")
-		if kinds().Inert.matches(name) && namesNoFile || (name == "PAGER" || name == "GIT_PAGER") && (*value == "cat" || *value == "") {
-			return
-		}
 		command.Text = name + "=" + *value
 		command.Words = []string{command.Text}
 	}
 	a.record(command)
 }
 
+func isInert(name string, value *string) bool {
+	if value == nil {
+		return false
+	}
+	namesNoFile := !strings.HasPrefix(*value, "/") && !strings.HasPrefix(*value, ":") && !strings.Contains(*value, "..")
+	return kinds().Inert.matches(name) && namesNoFile || (name == "PAGER" || name == "GIT_PAGER") && (*value == "cat" || *value == "")
+}
+
 // tampered says why a program's name may not mean the program that is known.
-func (a *analyzer) tampered(w *world, name string) (reason string) {
+func (a *analyzer) tampered(w *world, name string, p *program) (reason string) {
 	for _, variable := range slices.Sorted(maps.Keys(a.Env.Carried)) {
-		if kinds().SteerPrograms.matches(variable) {
+		if (kinds().SteerPrograms.matches(variable) || p.SteeredBy.matches(variable)) && !isInert(variable, a.Env.Carried[variable]) {
 			return "runs with " + variable + " as an earlier command left it; unset that"
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"cinch/internal/effect"
+	"cinch/internal/git"
 	"cinch/internal/workspace"
 )
 
@@ -28,6 +29,8 @@ type field struct {
 	known bool
 	// single means that an unknown field is at least exactly one argument.
 	single bool
+	// source is how an unknown field is written.
+	source string
 	// globbed marks one of a pattern's matches, whose order depends on the locale.
 	globbed bool
 }
@@ -61,7 +64,7 @@ func (a *analyzer) expand(w *world, word *syntax.Word) []field {
 			return !isQuoted
 		})
 		a.splitsUnknown = a.splitsUnknown || !single
-		return []field{{single: single}}
+		return []field{{single: single, source: a.text(word)}}
 	}
 	config, globs := a.expansion(w), false
 	config.ReadDir2 = func(string) ([]fs.DirEntry, error) {
@@ -108,6 +111,7 @@ func fieldsOf(config *expand.Config, word *syntax.Word) (texts []string, ok bool
 // value expands a word that is neither split nor globbed. It is nil if unknown.
 func (a *analyzer) value(w *world, word *syntax.Word) *string {
 	// Outside quotes, the library keeps backslashes here, and bash has more places for ~.
+	a.hasWildText = a.hasWildText || strings.ContainsAny(a.text(word), "*?[")
 	if !a.inspect(w, word) || slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
 		literal, ok := part.(*syntax.Lit)
 		return ok && strings.ContainsAny(literal.Value, `\~`)
@@ -125,8 +129,8 @@ func (a *analyzer) value(w *world, word *syntax.Word) *string {
 func (a *analyzer) expansion(w *world) *expand.Config {
 	return &expand.Config{
 		Env: variables{a, w},
-		CmdSubst: func(out io.Writer, _ *syntax.CmdSubst) error { // only $(pwd) counts as known
-			_, err := io.WriteString(out, w.dir)
+		CmdSubst: func(out io.Writer, part *syntax.CmdSubst) error {
+			_, err := io.WriteString(out, a.knownOutput(w, part))
 			return err
 		},
 		ProcSubst: func(*syntax.ProcSubst) (string, error) { return processFile, nil },
@@ -194,7 +198,7 @@ func (a *analyzer) inspect(w *world, word *syntax.Word) bool {
 	}
 	text := unquoted.String()
 	hasBraces := strings.Contains(text, "{") && (strings.Contains(text, ",") || strings.Contains(text, ".."))
-	if hasBraces && (expands || strings.ContainsAny(text, `$~\`) || hasLetterRange(text)) {
+	if hasBraces && (expands || strings.ContainsAny(strings.ReplaceAll(text, `\*`, ""), `$~\`) || hasLetterRange(text)) {
 		// Bash expands braces first, and so can put together a name that is not written.
 		a.doubt(a.text(word), "mixes braces with other expansions")
 		return false
@@ -243,8 +247,11 @@ func (a *analyzer) inspectPart(w *world, part syntax.WordPart) (known bool) {
 		if part.TempFile || part.ReplyVar || part.Backquotes && strings.Contains(a.text(part), `\`) {
 			a.unknown(a.text(part), "is a substitution that cannot be followed")
 		}
+		defer func(outer bool) { a.piped = outer }(a.piped)
+		a.piped = false
 		a.statements(part.Stmts, []*world{w})
-		return !w.lost && !a.functions["pwd"] && len(part.Stmts) == 1 && a.text(part.Stmts[0]) == "pwd"
+		a.hasWildText = a.hasWildText || len(part.Stmts) != 1 || !endsTamely(part.Stmts[0])
+		return a.knownOutput(w, part) != ""
 	case *syntax.ProcSubst:
 		a.statements(part.Stmts, []*world{w})
 		return true
@@ -257,13 +264,39 @@ func (a *analyzer) inspectPart(w *world, part syntax.WordPart) (known bool) {
 	return false
 }
 
+// knownOutput returns what a substitution prints, or "" if that is not known.
+func (a *analyzer) knownOutput(w *world, part *syntax.CmdSubst) string {
+	if w.lost || len(a.functions) > 0 || len(part.Stmts) != 1 {
+		return ""
+	}
+	switch a.text(part.Stmts[0]) {
+	case "pwd":
+		return w.dir
+	case "git rev-parse --show-toplevel":
+		repo, _ := git.Find(workspace.Real(w.dir))
+		return repo.Root
+	}
+	return ""
+}
+
+// endsTamely reports whether a pipeline ends in a program that prints counts or a base name.
+func endsTamely(stmt *syntax.Stmt) bool {
+	switch cmd := stmt.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		return cmd.Op == syntax.Pipe && endsTamely(cmd.Y)
+	case *syntax.CallExpr:
+		return len(cmd.Args) > 0 && (cmd.Args[0].Lit() == "wc" || cmd.Args[0].Lit() == "basename")
+	}
+	return false
+}
+
 var commonEscapes = strings.NewReplacer(`\\`, "", `\n`, "", `\t`, "", `\r`, "")
 
 // inspectArithmetic accepts only numbers: bash evaluates a variable's value as
 // an expression, and a subscript in that can run commands.
 func (a *analyzer) inspectArithmetic(w *world, expression *syntax.ArithmExp) {
 	if strings.Trim(a.text(expression)[1:], "0123456789+-*/%() ") != "" {
-		a.doubt(a.text(expression), "is arithmetic on more than plain numbers, which can run commands")
+		a.record(effect.Command{Text: a.text(expression), Partial: a.hasSubscript, Reason: "is arithmetic on more than plain numbers, which can run commands"})
 		a.within(w, expression)
 	}
 }
@@ -271,9 +304,11 @@ func (a *analyzer) inspectArithmetic(w *world, expression *syntax.ArithmExp) {
 func (a *analyzer) inspectParameter(w *world, p *syntax.ParamExp) (known bool) {
 	text := a.text(p)
 	operates := p.Exp != nil && !slices.Contains(harmlessOperators, p.Exp.Op)
+	computes := (p.Index != nil || p.Slice != nil) && !plainSelection().MatchString(text)
 	// Quotes inside ${...} mean different things to bash and to the parser.
-	if p.Param == nil || p.Excl || p.Index != nil || p.Slice != nil || p.Names != 0 || operates || strings.ContainsAny(text, `'\`) {
-		a.unknown(text, "is an expansion that can set variables or run commands")
+	if p.Param == nil || p.Excl || computes || p.Names != 0 || operates || strings.ContainsAny(text, `'\`) {
+		hidesCode := a.hasSubscript || strings.ContainsAny(text[1:], "@`(")
+		a.record(effect.Command{Text: text, Partial: hidesCode, Reason: "is an expansion that can set variables or run commands"})
 		a.within(w, p)
 		return false
 	}
@@ -282,17 +317,24 @@ func (a *analyzer) inspectParameter(w *world, p *syntax.ParamExp) (known bool) {
 		name := "$" + p.Param.Value
 		a.record(effect.Command{Text: name, Words: []string{name}, Reason: "reads a variable that may hold a secret"})
 	}
+	if p.Index != nil || p.Slice != nil {
+		return false
+	}
 	if p.Repl != nil {
+		a.hasWildText = true
 		a.inspect(w, p.Repl.Orig)
 		a.inspect(w, p.Repl.With)
 		return false
 	}
 	if p.Exp != nil {
+		a.hasWildText = a.hasWildText || p.Exp.Word != nil && strings.ContainsAny(a.text(p.Exp.Word), "*?[")
 		// Only a plain word is sure to mean the same to the library.
 		return a.inspect(w, p.Exp.Word) && known && (p.Exp.Word == nil || !strings.ContainsAny(a.text(p.Exp.Word), "\"$`~[ \t\n"))
 	}
 	return known && !p.Length
 }
+
+var plainSelection = lazyRegexp(`^\$\{#?\w+(\[(\d+|[@*])\])?(: ?-?\d+){0,2}\}$`)
 
 var harmlessOperators = []syntax.ParExpOperator{
 	syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AlternateUnset, syntax.AlternateUnsetOrNull,

@@ -3,13 +3,15 @@ package shell
 import (
 	"slices"
 	"strings"
+
+	"cinch/internal/effect"
 )
 
 // unwrap judges a program that runs another, and then that other.
 func (a *analyzer) unwrap(c *invocation, p *program) {
 	words, complete := knownPrefix(c.fields[1:])
 	args := p.parse(words, true)
-	if !p.Transparent {
+	if !p.Transparent || p.Check == "assignments" && len(args.options) > 0 {
 		c.doubt(notKnown)
 	}
 	if args.unknown != "" {
@@ -22,6 +24,14 @@ func (a *analyzer) unwrap(c *invocation, p *program) {
 		inner = []field{{}}
 	} else {
 		inner = inner[min(len(p.Operands), len(inner)):]
+	}
+	for _, o := range args.options {
+		if o.name == "-I" { // xargs puts its input wherever this stands
+			inner = slices.Clone(inner)
+			for i, f := range inner {
+				inner[i].known = f.known && !strings.Contains(f.text, o.value)
+			}
+		}
 	}
 	for p.Check == "assignments" && len(inner) > 0 && strings.Contains(inner[0].text, "=") {
 		name, value, _ := strings.Cut(inner[0].text, "=")
@@ -51,6 +61,7 @@ func (a *analyzer) checkShell(c *invocation) {
 		case !isOption && hasCode:
 			a.startScript(c, c.fields[i:i+1], c.w.forgetful())
 			return
+		case !isOption && c.fields[i].known && slices.Contains([]string{"su", "runuser"}, c.fields[0].text): // a user's name
 		case !isOption && c.fields[i].known && !isStream(word), word == "--version":
 			return
 		case !isOption, isShort && strings.Contains(word, "s"):
@@ -68,7 +79,7 @@ var findRunners = []string{"-exec", "-execdir", "-ok", "-okdir"}
 // checkFind reads find's own syntax: folders first, and then an expression.
 func (a *analyzer) checkFind(c *invocation, p *program) (understood bool) {
 	words, complete := knownPrefix(c.fields[1:])
-	if !complete {
+	if c.mixed = true; !complete {
 		c.doubt(notResolved)
 	}
 	start := slices.IndexFunc(append(slices.Clip(words), "-"), func(word string) bool {
@@ -84,7 +95,12 @@ func (a *analyzer) checkFind(c *invocation, p *program) (understood bool) {
 		switch word := words[i]; {
 		case p.Flags.has(word):
 		case p.Values.has(word):
-			i++
+			if i++; i < len(words) && word == "-name" && slices.ContainsFunc(words, func(w string) bool { return slices.Contains(findRunners, w) }) {
+				a.presume(c.w, words[i:i+1])
+			}
+		case word == "-delete":
+			c.doubt("deletes what it finds")
+			a.write(c.w, unknownName, effect.Delete)
 		case p.Files.has(word) && i+1 < len(words):
 			i++
 			a.look(c.w, words[i])
