@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -62,6 +63,8 @@ func (r *Rule) compile() error {
 	switch {
 	case !slices.Contains(ruleKinds, r.kind) || r.pattern == "":
 		return errors.New("is not one of exec:WORDS, read:GLOB, write:GLOB, network:HOST and tool:NAME")
+	case strings.ContainsFunc(r.pattern, func(c rune) bool { return !unicode.IsPrint(c) && c != '\t' }):
+		return errors.New("holds an invisible character, such as a no-break space")
 	case r.kind == string(effect.Network) && strings.Contains(r.pattern, "/"):
 		return errors.New("must name a host, without a scheme or path")
 	case r.kind != string(effect.Exec):
@@ -196,6 +199,10 @@ func commandRule(command effect.Command) string {
 func pathRule(kind effect.Kind, name string) string {
 	var escaped strings.Builder
 	for _, r := range name {
+		if !unicode.IsPrint(r) {
+			escaped.WriteByte('?') // no rule may hold it
+			continue
+		}
 		if strings.ContainsRune(`*?[]{}\`, r) {
 			escaped.WriteByte('\\')
 		}

@@ -14,12 +14,12 @@ import (
 
 const maxQueryBytes = 16 << 10
 
-// A pattern finds matches by a literal that each must hold, and confirms them
+// A pattern finds matches by literals that they must hold, and confirms them
 // with a regular expression, which is far slower.
 type pattern struct {
 	expression *regexp.Regexp
-	// literal is in lower case, and is sought in a lower-case copy of the text.
-	literal []byte
+	// literals are in lower case, and are sought in a lower-case copy of the text.
+	literals []string
 	// multiline means that the query spells out a line break.
 	multiline bool
 }
@@ -47,21 +47,60 @@ func compilePattern(query string, isRegexp, caseSensitive bool) (*pattern, error
 		return nil, err
 	}
 	expression, err := regexp.Compile(flags + source)
-	return &pattern{expression, []byte(requiredLiteral(parsed)), spellsLineBreak(parsed)}, err
+	return &pattern{expression, requiredLiterals(parsed), spellsLineBreak(parsed)}, err
 }
 
-// requiredLiteral returns the longest ASCII text that every match holds.
-func requiredLiteral(re *syntax.Regexp) string {
-	candidates := []string{""}
+// requiredLiterals returns ASCII texts of which every match holds one. The empty
+// text stands in where nothing is known.
+func requiredLiterals(re *syntax.Regexp) []string {
+	const maxLiterals = 32
+	shortest := func(texts []string) int {
+		return len(slices.MinFunc(texts, func(a, b string) int { return len(a) - len(b) }))
+	}
+	candidates := [][]string{{""}}
 	switch re.Op {
 	case syntax.OpLiteral:
-		candidates = append(candidates, strings.FieldsFunc(string(re.Rune), func(r rune) bool { return r > unicode.MaxASCII })...)
+		for text := range strings.FieldsFuncSeq(string(re.Rune), func(r rune) bool { return r > unicode.MaxASCII }) {
+			candidates = append(candidates, []string{strings.ToLower(text)})
+		}
 	case syntax.OpCapture, syntax.OpPlus, syntax.OpConcat:
 		for _, sub := range re.Sub {
-			candidates = append(candidates, requiredLiteral(sub))
+			candidates = append(candidates, requiredLiterals(sub))
+		}
+	case syntax.OpAlternate:
+		var all []string
+		for _, sub := range re.Sub {
+			all = append(all, requiredLiterals(sub)...)
+		}
+		if len(all) <= maxLiterals {
+			candidates = append(candidates, all)
 		}
 	}
-	return strings.ToLower(slices.MaxFunc(candidates, func(a, b string) int { return len(a) - len(b) }))
+	return slices.MaxFunc(candidates, func(a, b []string) int { return shortest(a) - shortest(b) })
+}
+
+// A literalFinder yields where the next of several literals stands, and looks
+// for each only after passing its last find.
+type literalFinder struct {
+	text     []byte
+	literals []string
+	found    []int
+}
+
+// next returns len(text) if there is none at or after from.
+func (f *literalFinder) next(from int) int {
+	for i, literal := range f.literals {
+		if i == len(f.found) {
+			f.found = append(f.found, -1)
+		}
+		if f.found[i] < from {
+			f.found[i] = len(f.text)
+			if index := bytes.Index(f.text[from:], []byte(literal)); index >= 0 {
+				f.found[i] = from + index
+			}
+		}
+	}
+	return slices.Min(f.found)
 }
 
 func spellsLineBreak(re *syntax.Regexp) bool {
@@ -75,15 +114,12 @@ type span struct{ start, end int }
 // For a single-line pattern that is the first match on each line. scratch is
 // a buffer to reuse.
 func (p *pattern) each(text []byte, scratch *[]byte, found func(span) bool) {
-	literal, lower := p.literal, text
-	if len(literal) > 0 {
-		var exact bool
-		if lower, exact = lowerASCII(text, scratch); !exact {
-			literal = nil
-		}
+	finder := literalFinder{text: text, literals: []string{""}}
+	if lower, exact := lowerASCII(text, scratch); exact {
+		finder = literalFinder{text: lower, literals: p.literals}
 	}
 	if p.multiline {
-		if bytes.Contains(lower, literal) {
+		if finder.next(0) < len(text) {
 			for _, match := range p.expression.FindAllIndex(text, -1) {
 				if !found(span{match[0], match[1]}) {
 					return
@@ -93,11 +129,11 @@ func (p *pattern) each(text []byte, scratch *[]byte, found func(span) bool) {
 		return
 	}
 	for from := 0; from < len(text); {
-		index := bytes.Index(lower[from:], literal)
-		if index < 0 {
+		at := finder.next(from)
+		if at == len(text) {
 			return
 		}
-		line := lineAround(text, from+index)
+		line := lineAround(text, at)
 		if match := p.expression.FindIndex(text[line.start:line.end]); match != nil && !found(span{line.start + match[0], line.start + match[1]}) {
 			return
 		}

@@ -23,7 +23,7 @@ func TestGrepAgreesWithRipgrep(t *testing.T) {
 	}
 	ws, _ := workspace.New(t.TempDir())
 	content := seeded.Join([]string{"ab", "AB", "k", "\u212a", "é", "É", " ", "c", "\n", "\n"}, 0, 40)
-	query := seeded.Join([]string{"a", "B", "k", "é", " ", "c+", "(ab|c)", "^", "$", ".", "[^a]", `\s`, "x?"}, 1, 4)
+	query := seeded.Join([]string{"a", "B", "k", "é", " ", "c+", "(ab|c)", "^", "$", ".", "[^a]", `\s`, "x?", "(k c|é|bA)"}, 1, 4)
 	seeded.Check(t, func(r *rapid.T) {
 		for _, name := range []string{"a", "b"} {
 			if err := os.WriteFile(filepath.Join(ws.Dir, name), []byte(content.Draw(r, name)), 0o644); err != nil {
