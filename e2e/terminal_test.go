@@ -29,7 +29,8 @@ func TestCommandsEnd(t *testing.T) {
 	w.run("sleep 600 >/dev/null 2>&1 &").says("still runs, as job 8")
 	w.run("(sleep 0.3; echo late) &").says("job 9")
 	w.call("get_terminal_output", object{"id": "9", "waitFor": "late"}).says("late\n")
-	w.run(`printf 'a 1%%\nb 1%%\n'; sleep 0.1; printf '\033[2Aa done\nb 50%%\n\033[1A\033[2Kb done\n'`).is("a done\nb done\n" + exited)
+	w.run(`printf 'a 1%%\nb 1%%\n'; sleep 0.1; printf '\033[2A\033[Ja done\nb 50%%\n\033[1A\033[2Kb done\n'`).is("a done\nb done\n" + exited)
+	w.run(`printf 'a\nb FAILED\n\033[2A\033[2Ka done\033[2B\n'`).says("b FAILED")
 }
 
 func TestStateCarriesOver(t *testing.T) {
@@ -47,8 +48,8 @@ func TestStateCarriesOver(t *testing.T) {
 
 	w.answer = func(object) object { return object{"action": "decline"} }
 	w.run("cat venv/bin/tool | wc -l").says("2\n")
-	w.run("egrep tool venv/bin/tool").says("echo tool")
-	w.run("which tool").says("venv/bin/tool")
+	w.run("egrep tool venv/bin/tool").fails("venv/bin/grep")
+	w.run("which tool; git status").says("venv/bin/tool")
 	w.run("ls").fails("venv/bin/ls, which PATH now finds first")
 	w.answer = accept
 	w.run("export GIT_EXTERNAL_DIFF=venv/bin/ls; unset GREETING").says("status 0")

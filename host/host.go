@@ -33,6 +33,10 @@ func Command() *cobra.Command {
 		Short: "A coding agent made of MCP servers",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
+				cmd.SuggestionsMinimumDistance = 2
+				if alike := cmd.SuggestionsFor(args[0]); len(alike) > 0 {
+					return fmt.Errorf("there is no command %q; did you mean %s?", args[0], alike[0])
+				}
 				return fmt.Errorf("there is no command %q; to give the agent a task, use: %s run PROMPT", args[0], cmd.Name())
 			}
 			return nil

@@ -21,9 +21,9 @@ func commandWords(text string) []string {
 }
 
 // scriptNames lists the files that a word of a command can stand for, as in
-// `python -m tools.server`, `node .` and `go run ./server`.
+// `python -m tools.server`, `node server` and `go run ./server`.
 func scriptNames(word string) []string {
-	if word == "" {
+	if filepath.Clean(word) == "." { // far more often the folder to serve than the program
 		return nil
 	}
 	module := strings.ReplaceAll(word, ".", "/")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -143,14 +144,19 @@ func StopStrays() {
 // ReadsTerminal reports whether a process of the tree is blocked in a read of a
 // terminal, and whether one polls or cannot be looked at, as under sudo.
 func (t *Tree) ReadsTerminal() (reads, mayPoll bool) {
+	var threads []string
 	for _, pid := range t.members() {
-		call, err := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", pid))
-		waitsIn, _ := os.ReadFile(fmt.Sprintf("/proc/%d/wchan", pid))
+		found, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pid))
+		threads = append(threads, found...)
+	}
+	for _, thread := range threads {
+		call, err := os.ReadFile(thread + "/syscall")
+		waitsIn, _ := os.ReadFile(thread + "/wchan")
 		mayPoll = mayPoll || err != nil || bytes.Contains(waitsIn, []byte("poll")) || bytes.Contains(waitsIn, []byte("select")) ||
 			string(waitsIn) == "0" && !bytes.HasPrefix(call, []byte("running"))
 		var number, descriptor int
 		if _, err := fmt.Sscanf(string(call), "%d %v", &number, &descriptor); err == nil && number == unix.SYS_READ {
-			file, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, descriptor))
+			file, _ := os.Readlink(fmt.Sprintf("%s/fd/%d", thread, descriptor))
 			reads = reads || strings.HasPrefix(file, "/dev/pts/") || file == "/dev/tty" || file == "/dev/console"
 		}
 	}

@@ -15,7 +15,7 @@ func clean(out, text []byte) (_ []byte, redrawn int) {
 	if !hasControls(text) {
 		return append(out, text...), 0
 	}
-	lineStart, returned := len(out), false
+	lineStart, returned, moved := len(out), false, false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '\n':
@@ -29,7 +29,11 @@ func clean(out, text []byte) (_ []byte, redrawn int) {
 		case c == escape:
 			code := text[i : i+escapeLength(text[i:])]
 			returned = returned || string(code) == "\x1b[G" || string(code) == "\x1b[1G" || string(code) == "\x1b[0G"
-			for range linesUp(code) {
+			up, erased := linesUp(code, text[i+len(code):])
+			if moved = moved || up > 0 && !erased; moved { // where the cursor is, is no longer known
+				up = 0
+			}
+			for range up {
 				if lineStart == 0 {
 					redrawn++
 				}
@@ -49,15 +53,20 @@ func clean(out, text []byte) (_ []byte, redrawn int) {
 	return out, redrawn
 }
 
-// linesUp returns how far an escape code moves the cursor up.
-func linesUp(code []byte) int {
+// linesUp returns how far an escape code moves the cursor up, and whether what
+// follows erases all those lines. Otherwise they may stay on the screen.
+func linesUp(code, rest []byte) (lines int, erased bool) {
 	const screenLines = 100
 	count, isCSI := bytes.CutPrefix(code, []byte("\x1b["))
-	if last := len(count) - 1; isCSI && last >= 0 && (count[last] == 'A' || count[last] == 'F') {
-		lines, _ := strconv.Atoi(string(count[:last]))
-		return min(max(1, lines), screenLines)
+	if !isCSI || !bytes.HasSuffix(count, []byte("A")) && !bytes.HasSuffix(count, []byte("F")) {
+		return 0, false
 	}
-	return 0
+	lines, _ = strconv.Atoi(string(count[:len(count)-1]))
+	lines = min(max(1, lines), screenLines)
+	erases := func(how string) bool {
+		return bytes.HasPrefix(bytes.TrimPrefix(rest, []byte("\r")), []byte("\x1b["+how))
+	}
+	return lines, erases("J") || erases("0J") || lines == 1 && (erases("2K") || erases("K"))
 }
 
 // lastLineStart returns where the last line of a text of whole lines starts.

@@ -132,7 +132,7 @@ func (c *command) build(ctx context.Context, s *session, id string) (cmd *exec.C
 // directProgram finds the program of a command that needs no shell, whose start
 // would take longer than most reading commands do.
 func (c *command) directProgram() string {
-	if c.Direct == nil || c.confinement != readOnly || c.SearchesPath || runtime.GOOS == "windows" {
+	if c.Direct == nil || c.confinement != readOnly || runtime.GOOS == "windows" {
 		return ""
 	}
 	path, err := exec.LookPath(c.Direct[0])
@@ -149,9 +149,7 @@ func (c *command) environment(temp string) []string {
 	})
 	env = append(env, "PWD="+c.Dir)
 	if isReadOnly {
-		if env = git.Guard(env); !c.SearchesPath { // its programs are the same on both, but their helpers may not be
-			env = append(env, "PATH="+c.Env.Launch["PATH"])
-		}
+		env = git.Guard(env)
 	}
 	if c.interactive {
 		env = append(env, "GIT_TERMINAL_PROMPT=1")

@@ -116,8 +116,8 @@ func (j *job) wait(ctx context.Context, call *serverkit.Call, until ending) {
 	matched, stopWatching := j.output.watch(until.pattern)
 	defer stopWatching()
 	ended := j.exited
-	if isClosed(ended) && until.lingers {
-		ended = j.drained
+	if isClosed(ended) && until.lingers && !j.isOver() {
+		ended = nil // the ticks look for the end
 	}
 	for {
 		select {
@@ -134,7 +134,7 @@ func (j *job) wait(ctx context.Context, call *serverkit.Call, until ending) {
 		}
 		last := j.output.lastWrite()
 		isQuiet := time.Since(last) > quietTime && time.Since(started) > quietTime
-		if isQuiet && (until.quiet && last.After(started) || until.pattern == nil && j.wantsInput()) {
+		if ended == nil && j.isOver() || isQuiet && (until.quiet && last.After(started) || until.pattern == nil && j.wantsInput()) {
 			return
 		}
 		if time.Since(reported) > progressTime {

@@ -80,8 +80,9 @@ func (j *job) inputEffects(ctx context.Context, input string) []effect.Effect {
 	}
 	// These words let a rule allow all input to one program: exec:send_to_terminal python3.
 	typed := effect.Command{Text: input, Mixed: true, Reason: "is input to the running `" + cli.OneLine(j.command.text, 40) + "`"}
-	if program := j.command.Commands[len(j.command.Commands)-1].Words; len(program) > 0 {
-		typed.Words = []string{"send_to_terminal", program[0]}
+	acting := slices.DeleteFunc(slices.Clone(j.command.Commands), func(c effect.Command) bool { return c.ReadOnly || len(c.Words) == 0 })
+	if len(acting) == 1 {
+		typed.Words = []string{"send_to_terminal", acting[0].Words[0]}
 	}
 	c.Commands = slices.Insert(c.Commands, 0, typed)
 	return c.effects()

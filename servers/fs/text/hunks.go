@@ -30,12 +30,12 @@ func ApplyHunks(text string, hunks []Hunk) (Outcome, error) {
 	var splices []splice
 	doc, from, afterContext := newDocument(text), 0, false
 	for i, hunk := range hunks {
-		m, err := hunk.locate(doc, from)
+		m, err := hunk.locate(doc, from, splices)
 		if hunk.Old == "" && len(hunk.Anchors) == 0 && afterContext { // the hunk before only said where
 			m, err = match{start: from, end: from, lineEnd: lastLineEnd(text[:from])}, nil
 		}
 		if other := hunk.Unprefixed; other != nil && (errors.Is(err, ErrMissing) || m.indentation) {
-			if exact, otherErr := other.locate(doc, from); otherErr == nil && !exact.indentation && (err != nil || exact.start == m.start) {
+			if exact, otherErr := other.locate(doc, from, splices); otherErr == nil && !exact.indentation && (err != nil || exact.start == m.start) {
 				hunk, m, err = *other, exact, nil
 			}
 		}
@@ -57,11 +57,15 @@ func ApplyHunks(text string, hunks []Hunk) (Outcome, error) {
 }
 
 // locate looks after the previous hunk, and failing that in the whole file.
-func (h Hunk) locate(doc *document, from int) (match, error) {
+func (h Hunk) locate(doc *document, from int, done []splice) (match, error) {
 	matches, err := h.candidates(doc, from)
 	if err == nil && from > 0 && (len(matches) == 0 || matches[0].indentation) {
 		// A closer match further up casts doubt on a loose one ahead.
-		if anywhere, err := h.candidates(doc, 0); err == nil && len(anywhere) > 0 && (len(matches) == 0 || !anywhere[0].indentation) {
+		anywhere, _ := h.candidates(doc, 0)
+		anywhere = slices.DeleteFunc(anywhere, func(m match) bool {
+			return slices.ContainsFunc(done, func(s splice) bool { return s.start < m.end && m.start < s.end })
+		})
+		if len(anywhere) > 0 && (len(matches) == 0 || !anywhere[0].indentation) {
 			matches = append(anywhere, matches...)
 		}
 	}
@@ -74,8 +78,13 @@ func (h Hunk) locate(doc *document, from int) (match, error) {
 		return matches[0], nil
 	case h.Old == "" && len(h.Anchors) == 0:
 		return match{}, errors.New("it only adds lines, and does not say where. Give a line of context, or end it with *** End of File")
+	case h.Old == "":
+		return match{}, missing(doc.text, strings.Join(h.Anchors, "\n"))
 	}
-	return match{}, missing(doc.text, cmp.Or(h.Old, strings.Join(h.Anchors, "\n")))
+	if elsewhere, _ := h.between(doc, 0, len(doc.text)); len(elsewhere) > 0 {
+		return match{}, fmt.Errorf("its lines stand at line %d, which is not under its @@ line or which another hunk changes", elsewhere[0].line)
+	}
+	return match{}, missing(doc.text, h.Old)
 }
 
 func (h Hunk) candidates(doc *document, from int) (matches []match, err error) {

@@ -162,6 +162,7 @@ func TestHunkPlacement(t *testing.T) {
 		{"a lone line that is in another block", twins, []Hunk{in("b()", "    log()\n", "")}, ""},
 		{"a lone line in a later block", "def a():\n  x\ndef b():\n  y\n", []Hunk{in("a()", "  y\n", "")}, ""},
 		{"a loose match ahead, an exact one behind", "  x\nm\n    x\n", []Hunk{in("", "m\n", "M\n"), in("", "  x\n", "")}, ""},
+		{"a loose match ahead, the exact one used up", "  x\n    x\n", []Hunk{in("", "  x\n", "  y\n"), in("", "  x\n", "  z\n")}, "  y\n    z\n"},
 		{"two matches in the block", twins, []Hunk{in("a()", "    log()\n", "")}, ""},
 		{"forward within a block", twins, []Hunk{in("a()", "    x = 1\n", ""), in("a()", "    log()\n", "")}, "def a():\n    log()\n\ndef b():\n    x = 1\n"},
 		{"an unknown anchor after a hunk", "a\nx\nb\nx\n", []Hunk{in("", "b\n", "B\n"), in("c", "x\n", "")}, ""},

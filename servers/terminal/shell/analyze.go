@@ -50,8 +50,6 @@ type Analysis struct {
 	Stateful bool
 	// Globs means that it expands a file name pattern of its own.
 	Globs bool
-	// SearchesPath means that what it prints depends on PATH.
-	SearchesPath bool
 	// Direct is set if it is one program with words that need no shell to expand.
 	Direct []string
 }
@@ -81,8 +79,6 @@ type analyzer struct {
 	hasSubscript bool
 	// piped is set on the reading side of a pipe.
 	piped bool
-	// startsHelpers means that one of its programs finds others on PATH.
-	startsHelpers bool
 	// needGuard lists the commands that are read-only only under [git.Guard].
 	needGuard []int
 }
@@ -96,10 +92,6 @@ func Analyze(ctx context.Context, line string, setting Setting) Analysis {
 	}
 	if a.Globs && a.splitsUnknown && a.hasWildText && a.ReadOnly() { // without globs of its own, it is run with them off
 		a.doubt(line, "leaves text that is only known when it runs unquoted")
-	}
-	// A read-only script runs on the launch PATH, unless it asks about PATH.
-	if _, changed := a.Env.Carried["PATH"]; changed && a.SearchesPath && a.startsHelpers {
-		a.doubt(line, "would find helper programs on a changed PATH; split it")
 	}
 	if !a.ReadOnly() { // then git runs as the user would run it
 		for _, i := range a.needGuard {
@@ -216,7 +208,7 @@ func (a *analyzer) unknown(text, reason string) {
 
 // isStream reports whether a name stands for no file of its own.
 func isStream(name string) bool {
-	return slices.Contains([]string{"/dev/null", "/dev/zero", "/dev/urandom", "/dev/stdin", "/dev/stdout", "/dev/stderr", processFile}, name)
+	return slices.Contains([]string{"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", processFile}, name)
 }
 
 // locate resolves a name as the command would. What /proc and /dev lead to

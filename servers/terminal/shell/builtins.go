@@ -41,7 +41,7 @@ func (a *analyzer) builtin(c *invocation, name string) (out outcome, ok bool) {
 	case name == "eval" || name == "trap" || name == "alias":
 		a.evaluate(c, name)
 	case name == "command" && len(args) > 0 && (args[0] == "-v" || args[0] == "-V"):
-		if a.SearchesPath = true; !complete || !codeChecks["program"](strings.Join(args, " ")) {
+		if !complete || !codeChecks["program"](strings.Join(args, " ")) {
 			c.doubt(notKnown)
 		}
 		return either(c.w), true
@@ -82,7 +82,7 @@ func (a *analyzer) evaluate(c *invocation, name string) {
 }
 
 func readsPlainNames(args []string) bool {
-	return len(args) > 0 && !slices.ContainsFunc(args, func(arg string) bool { return arg != "-r" && !syntax.ValidName(arg) })
+	return slices.ContainsFunc(args, syntax.ValidName) && !slices.ContainsFunc(args, func(arg string) bool { return arg != "-r" && !syntax.ValidName(arg) })
 }
 
 func setsOnlyErrorOptions(args []string) bool {

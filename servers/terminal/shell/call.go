@@ -92,9 +92,6 @@ func (a *analyzer) judge(c *invocation, name string) outcome {
 	} else if !p.Builtin || c.wrapped || dir != "" {
 		c.doubt(a.tampered(c.w, name, p))
 	}
-	if p != nil {
-		a.SearchesPath, a.startsHelpers = a.SearchesPath || p.SearchesPath, a.startsHelpers || p.StartsHelpers && name != "grep"
-	}
 	if p == nil || !a.runProgram(c, p) {
 		var args []string
 		for _, f := range c.fields[1:] {

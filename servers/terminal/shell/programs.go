@@ -58,11 +58,9 @@ type program struct {
 	// PrefersInput means that it reads a pipe rather than its Default.
 	PrefersInput bool
 
-	// SteeredBy lists the variables that can make it do something else.
-	// StartsHelpers means that it finds other programs on PATH, and SearchesPath
-	// that what it prints depends on PATH.
-	SteeredBy                   nameSet
-	StartsHelpers, SearchesPath bool
+	// SteeredBy lists the variables that can make it do something else, and
+	// Helpers the programs that it may itself find on PATH.
+	SteeredBy, Helpers nameSet
 
 	// Wraps means that it runs the command that follows its operands. It is
 	// itself read-only if Transparent, and adds arguments if Appends.

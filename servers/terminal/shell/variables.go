@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"maps"
@@ -112,7 +113,6 @@ func (a *analyzer) lookup(w *world, name string) (value expand.Variable, known b
 		text = w.dir
 	case !ok && kinds().Printable.has(name):
 		text, isSet = a.Env.Get(name)
-		a.SearchesPath = a.SearchesPath || name == "PATH"
 	default:
 		return value, false
 	}
@@ -200,17 +200,17 @@ func (a *analyzer) tampered(w *world, name string, p *program) (reason string) {
 			return "runs with " + variable + " as an earlier command left it; unset that"
 		}
 	}
-	if strings.Contains(name, "/") {
-		return ""
-	}
 	path, _ := a.Env.Get("PATH")
 	launchPath := a.Env.Launch["PATH"]
 	mayBeInside := func(dir string) bool { return !filepath.IsAbs(dir) || a.Workspace.Contains(dir) }
 	if path == launchPath && !slices.ContainsFunc(filepath.SplitList(path), mayBeInside) {
 		return ""
 	}
-	if found := a.findProgram(w, name, path); found != a.findProgram(w, name, launchPath) || a.Workspace.Contains(found) {
-		return "would run " + found + ", which PATH now finds first"
+	for _, program := range append([]string{name}, p.Helpers...) {
+		found := a.findProgram(w, program, path)
+		if !strings.Contains(program, "/") && (found != a.findProgram(w, program, launchPath) || a.Workspace.Contains(found)) {
+			return "would run " + cmp.Or(found, program) + ", which PATH now finds first"
+		}
 	}
 	return ""
 }

@@ -82,7 +82,7 @@ func (a *analyzer) expand(w *world, word *syntax.Word) []field {
 			// The library lets ? and [...] match a leading dot, which bash does not.
 			return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !dotted && entry.Name()[0] == '.' }), err
 		}
-		if ok {
+		if ok && (isDir(w.dir) || slices.ContainsFunc(texts, filepath.IsAbs)) { // in a missing folder, nothing matches
 			texts, ok = fieldsOf(config, word)
 		}
 	}
