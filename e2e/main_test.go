@@ -53,7 +53,9 @@ func run(m *testing.M) int {
 		fmt.Fprintf(os.Stderr, "%v\n%s", err, out)
 		return 1
 	}
+	goCache, _ := exec.Command("go", "env", "GOCACHE").Output()
 	baseEnv = []string{
+		"GOCACHE=" + strings.TrimSpace(string(goCache)), "GOFLAGS=" + os.Getenv("GOFLAGS"),
 		"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0 halt_on_error=1",
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.invalid",
 		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.invalid",

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 	"sync"
 
@@ -25,6 +26,10 @@ import (
 
 // defaultMaxRounds is a backstop against a model that never ends its turn.
 const defaultMaxRounds = 2000
+
+// gcPercent is half of Go's own. A session's heap is mostly text, which costs
+// little to collect, and many sessions may run at once.
+const gcPercent = 50
 
 // Command returns the root of the command line.
 func Command() *cobra.Command {
@@ -153,6 +158,7 @@ func (h *host) printNotices() {
 
 // withSession runs work in a new session, and then ends that and the servers.
 func (h *host) withSession(ctx context.Context, attended bool, work func() error) (err error) {
+	debug.SetGCPercent(gcPercent)
 	h.openTools(ctx)
 	defer h.pool.Close()
 	h.session, err = session.New(ctx, session.Options{Workspace: h.ws.Dir, Secret: modelKey(), Attended: attended, Run: h.runTurn})

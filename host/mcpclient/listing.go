@@ -50,6 +50,9 @@ func (s *server) list(ctx context.Context, useCache bool) (l listing, err error)
 	if err != nil {
 		return l, err
 	}
+	if s.Bundled() { // it starts again in milliseconds, if it is ever used
+		defer s.close()
+	}
 	return s.relist(ctx, p.session)
 }
 

@@ -199,6 +199,7 @@ func (s *server) close() {
 	defer s.mu.Unlock()
 	if s.process != nil {
 		s.process.stop()
+		s.process = nil
 	}
 }
 

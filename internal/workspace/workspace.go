@@ -5,9 +5,11 @@ package workspace
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -172,12 +174,25 @@ func (w Workspace) ResolveEntry(name string) (Path, error) {
 // It ignores the fence.
 func (w Workspace) Locate(dir, name string) Path {
 	abs := join(dir, name)
+	named := filepath.Clean(abs)
+	if root := w.RootOf(named); root != "" && !strings.Contains(abs, "..") && !hasLinkBelow(root, named) {
+		return Path{Real: named, root: root} // the root is real already, which saves most of the work
+	}
 	path := Path{Real: Real(abs)}
-	path.root = w.RootOf(path.Real)
-	if named := filepath.Clean(abs); named != path.Real {
+	if path.root = w.RootOf(path.Real); named != path.Real {
 		path.Link = named
 	}
 	return path
+}
+
+// hasLinkBelow errs towards yes on Windows, where a name has several spellings.
+func hasLinkBelow(root, path string) bool {
+	for ; path != root; path = filepath.Dir(path) {
+		if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 || runtime.GOOS == "windows" {
+			return true
+		}
+	}
+	return false
 }
 
 func (w Workspace) absolute(name string) (string, error) {
