@@ -55,11 +55,11 @@ func TestLandlockHoldsReaders(t *testing.T) {
 func TestSandbox(t *testing.T) {
 	p := newProject(t, nil)
 	// Outside /tmp, so that the jail has to hide these by name.
-	home, err := os.MkdirTemp(".", "home-")
+	cache, err := os.UserCacheDir()
 	must(t, err)
-	t.Cleanup(func() { os.RemoveAll(home) })
-	dir, _ := os.Getwd()
-	p.home = dir + "/" + home
+	p.home, err = os.MkdirTemp(cache, "cinch-test-home-")
+	must(t, err)
+	t.Cleanup(func() { os.RemoveAll(p.home) })
 	p.env = append(p.env, "HOME="+p.home, "DEPLOY_TOKEN=hunter2", "PLAIN=plain")
 	p.sh(`git init -q; git init -q nested; mkdir -p .vscode ~/.ssh ~/.config/cinch ~/.config/gh
 		mkdir secrets .docker; echo secrets > .gitignore; echo public > cert.pem; git add cert.pem; git remote add origin https://hunter2@example.invalid/
