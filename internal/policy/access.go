@@ -56,10 +56,10 @@ func (p Policy) access(e effect.Effect, script *effect.Script) act {
 		a.usual = p.usualRead(e, name, sandboxed)
 	} else {
 		a.name = "writing " + name
-		a.vscode = editByVSCode(p.VSCode, p.ws, names)
-		a.usual = p.usualWrite(e, name, names, sandboxed)
-		if a.vscode.Decision == Allow { // it can lift only some of the built-in questions
-			a.vscode = Verdict{}
+		setting := editByVSCode(p.VSCode, p.ws, names)
+		lifted := setting.Decision == Allow // which lifts only some of the built-in questions
+		if a.usual = p.usualWrite(e, name, names, sandboxed, lifted); !lifted {
+			a.vscode = setting
 		}
 	}
 	if p.Sandbox && script != nil && !sandboxed && (e.Kind == effect.Write || !p.ws.Contains(e.Path) && !p.isJobLog(e.Path)) {
@@ -88,11 +88,10 @@ func (p Policy) usualRead(e effect.Effect, name string, sandboxed bool) Verdict 
 	return p.outside(name)
 }
 
-func (p Policy) usualWrite(e effect.Effect, name string, names []string, sandboxed bool) Verdict {
+func (p Policy) usualWrite(e effect.Effect, name string, names []string, sandboxed, lifted bool) Verdict {
 	listed := func(list func(string) bool) bool {
 		return slices.ContainsFunc(names, func(path string) bool { return list(belowRoot(p.ws, path)) })
 	}
-	lifted := editByVSCode(p.VSCode, p.ws, names).Decision == Allow
 	switch {
 	case sandboxed:
 		return builtIn(Allow, "the command runs in the sandbox")

@@ -73,13 +73,14 @@ func covers(pattern, name string) bool {
 // A Guard picks the files that a tool must leave out when it reads a whole
 // tree, because reading any of them by name would need approval.
 type Guard struct {
+	ws    workspace.Workspace
 	state func() string
 	rules []func(string) bool
 }
 
 // NewGuard guards the sensitive files, and those that [Policy.Guarded] names.
 func NewGuard(ws workspace.Workspace, guarded []string) Guard {
-	guard := Guard{state: sync.OnceValue(func() string { return workspace.Real(xdg.State()) })}
+	guard := Guard{ws: ws, state: sync.OnceValue(func() string { return workspace.Real(xdg.State()) })}
 	for _, glob := range guarded {
 		guard.rules = append(guard.rules, compileGlob(ws, glob, true))
 	}
@@ -89,6 +90,12 @@ func NewGuard(ws workspace.Workspace, guarded []string) Guard {
 // Hides reports whether the content of the file at a real path must be left out.
 func (g Guard) Hides(path string) bool {
 	return sensitiveFiles(path) || workspace.Within(g.state(), path) || g.Bars(path)
+}
+
+// Shows reports whether a path's content may be shown unasked: it lies inside
+// the workspace, and is hidden under neither of its names.
+func (g Guard) Shows(path workspace.Path) bool {
+	return g.ws.Contains(path.Real) && !g.Hides(path.Real) && (path.Link == "" || !g.Hides(path.Link))
 }
 
 // Bars reports whether one of the user's own rules restricts reading a path.

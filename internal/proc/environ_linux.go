@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"bytes"
 	"os"
 	"strconv"
 	"strings"
@@ -15,9 +14,8 @@ func HideKeys() {
 		return
 	}
 	const envStartField = 47 // of /proc/PID/stat, counted from the state
-	stat, _ := os.ReadFile("/proc/self/stat")
 	block, _ := os.ReadFile("/proc/self/environ")
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	fields := strings.Fields(statFields("self"))
 	memory, err := os.OpenFile("/proc/self/mem", os.O_WRONLY, 0)
 	if err != nil {
 		return

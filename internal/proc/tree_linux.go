@@ -93,13 +93,18 @@ func readProcess(name string) (p process, ended, ok bool) {
 	if err != nil {
 		return p, false, false
 	}
-	stat, _ := os.ReadFile("/proc/" + name + "/stat")
 	var state string
 	var group int
-	// The command's name comes first, and may itself hold spaces and parentheses.
-	_, err = fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &p.parent, &group, &p.session)
+	_, err = fmt.Sscan(statFields(name), &state, &p.parent, &group, &p.session)
 	p.pid = pid
 	return p, state == "Z", err == nil
+}
+
+// statFields returns /proc/PID/stat from the state on. The command's name comes
+// before that, and may itself hold spaces and parentheses.
+func statFields(pid string) string {
+	stat, _ := os.ReadFile("/proc/" + pid + "/stat")
+	return string(stat[bytes.LastIndexByte(stat, ')')+1:])
 }
 
 // members finds a tree's processes by any of: its session, its mark, or a

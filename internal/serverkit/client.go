@@ -131,10 +131,8 @@ func listRoots(ctx context.Context, x *exchange) (dirs []string) {
 		return nil
 	}
 	for _, root := range listed.Roots {
-		if dir, err := workspace.FromURI(root.URI); err == nil {
-			if _, err := workspace.New(dir); err == nil {
-				dirs = append(dirs, dir)
-			}
+		if dir, err := workspace.FromURI(root.URI); err == nil && workspace.IsFolder(dir) {
+			dirs = append(dirs, dir)
 		}
 	}
 	return dirs

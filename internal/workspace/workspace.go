@@ -41,7 +41,7 @@ func New(roots ...string) (Workspace, error) {
 		if err != nil {
 			return w, err
 		}
-		if info, err := os.Stat(abs); err != nil || !info.IsDir() {
+		if !IsFolder(abs) {
 			return w, fmt.Errorf("%s is not a folder", root)
 		}
 		w.Roots = append(w.Roots, Real(abs))
@@ -260,6 +260,12 @@ func Real(path string) string {
 		return path
 	}
 	return resolve(path)
+}
+
+// IsFolder reports whether a path leads to a folder.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // Below returns a clean path relative to dir, with slashes, if it lies there.

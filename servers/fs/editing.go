@@ -126,9 +126,7 @@ func conflict(earlier []*draft, d *draft) error {
 
 func (e editing) touchesGuardedFile(drafts []*draft) bool {
 	guard := e.call.Guard()
-	return slices.ContainsFunc(drafts, func(d *draft) bool {
-		return !e.call.Workspace.Contains(d.path.Real) || guard.Hides(d.path.Real) || d.path.Link != "" && guard.Hides(d.path.Link)
-	})
+	return slices.ContainsFunc(drafts, func(d *draft) bool { return !guard.Shows(d.path) })
 }
 
 // commit plans again if a file has changed, since an edit can apply to the new

@@ -57,7 +57,7 @@ func formatListing(entries []workspace.Entry) string {
 	size, cut := 0, 0
 	for _, entry := range entries {
 		name := workspace.Spell(entry.Name())
-		if entry.Type.IsDir() || entry.Type&iofs.ModeSymlink != 0 && isFolder(entry.Path) {
+		if entry.Type.IsDir() || entry.Type&iofs.ModeSymlink != 0 && workspace.IsFolder(entry.Path) {
 			name += "/"
 		}
 		switch size += len(name) + 1; {
@@ -79,9 +79,4 @@ func formatListing(entries []workspace.Entry) string {
 		return "[The folder is empty.]"
 	}
 	return strings.Join(lines, "\n")
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

@@ -2,7 +2,6 @@ package terminal
 
 import (
 	"context"
-	"fmt"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -53,14 +52,10 @@ type command struct {
 
 // plan analyses the command, and chooses the tightest confinement that lets it work.
 func (c *command) plan(ctx context.Context, leaveSandbox bool) {
-	var noJail error
-	if c.call.Sandbox != nil {
-		if noJail = sandbox.CanJail(); len(c.Workspace.Roots) == 0 {
-			noJail = fmt.Errorf("%s is no workspace", c.Workspace.Dir)
-		}
-		if c.leftSandbox = leaveSandbox && noJail == nil; c.leftSandbox {
-			c.Env.Carried = nil // jailed commands have set these unasked
-		}
+	canJail := c.call.Sandbox != nil && len(c.Workspace.Roots) > 0 && sandbox.CanJail() == nil
+	if canJail && leaveSandbox {
+		canJail, c.leftSandbox = false, true
+		c.Env.Carried = nil // jailed commands have set these unasked
 	}
 	c.Analysis = shell.Analyze(ctx, c.text, c.Setting)
 	if c.Dir != c.Workspace.Dir && !c.Workspace.Contains(c.Dir) { // a rule allows a command in the workspace, not everywhere
@@ -72,16 +67,18 @@ func (c *command) plan(ctx context.Context, leaveSandbox bool) {
 		c.Commands = append(c.Commands, effect.Command{Text: c.text, Reason: "is to run unconfined"})
 	}
 	writes := slices.ContainsFunc(c.Effects, func(e effect.Effect) bool { return e.Kind != effect.Read })
-	staysInside := !slices.ContainsFunc(c.Effects, func(e effect.Effect) bool {
-		return !c.Workspace.Contains(e.Path) && !workspace.Within(workspace.Real(xdg.JobLogs()), e.Path)
-	})
-	canJail := c.call.Sandbox != nil && noJail == nil && !c.leftSandbox
 	switch {
-	case c.ReadOnly() && !writes && (!canJail || staysInside && len(c.Env.Carried) == 0): // jailed commands set those
+	case c.ReadOnly() && !writes && (!canJail || c.staysInside() && len(c.Env.Carried) == 0): // jailed commands set those
 		c.confinement = readOnly
 	case canJail:
 		c.confinement = jailed
 	}
+}
+
+func (c *command) staysInside() bool {
+	return !slices.ContainsFunc(c.Effects, func(e effect.Effect) bool {
+		return !c.Workspace.Contains(e.Path) && !workspace.Within(workspace.Real(xdg.JobLogs()), e.Path)
+	})
 }
 
 func (c *command) effects() []effect.Effect {
@@ -95,6 +92,9 @@ func (c *command) build(ctx context.Context, s *session, id string) (cmd *exec.C
 	if c.confinement == jailed {
 		temp = sandbox.TempInside
 	}
+	if direct := c.directProgram(); direct != "" {
+		return &exec.Cmd{Path: direct, Args: c.Direct, Dir: c.Dir, Env: c.environment(temp)}, "", nil
+	}
 	argv, script := slices.Clone(sh.argv), c.text
 	if c.Stateful && sh.isPOSIX {
 		stateFile = filepath.Join(s.temp, "state-"+id)
@@ -103,10 +103,7 @@ func (c *command) build(ctx context.Context, s *session, id string) (cmd *exec.C
 	if c.ReadOnly() && !c.Globs {
 		argv = append(argv, "-f") // so that no output is expanded as a pattern
 	}
-	switch direct := c.directProgram(); {
-	case direct != "":
-		cmd = &exec.Cmd{Path: direct, Args: c.Direct, Dir: c.Dir, Env: c.environment(temp)}
-		return cmd, "", nil
+	switch {
 	case !sh.isPOSIX:
 		argv = append(argv, "-Command", script)
 	case len(script) <= maxInlineBytes:

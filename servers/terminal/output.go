@@ -63,13 +63,18 @@ func (o *output) Write(data []byte) (int, error) {
 	}
 	o.commit(end)
 	if len(o.watchers) > 0 {
-		o.notify(o.scratch, o.cleaned(nil, o.open))
+		o.notify(o.scratch, o.openLine())
 	}
 	return len(data), nil
 }
 
-func (o *output) cleaned(buffer, raw []byte) []byte {
-	text, _ := clean(buffer[:0], raw)
+// openLine returns the cleaned text after the last line end.
+func (o *output) openLine() []byte {
+	text, _ := clean(nil, o.open)
+	return o.withoutSecrets(text)
+}
+
+func (o *output) withoutSecrets(text []byte) []byte {
 	for _, secret := range o.secrets {
 		text = bytes.ReplaceAll(text, []byte(secret), []byte(concealed))
 	}
@@ -78,14 +83,12 @@ func (o *output) cleaned(buffer, raw []byte) []byte {
 
 // commit moves the first bytes of open into the log and the unreported output.
 func (o *output) commit(length int) {
-	if o.scratch = o.cleaned(o.scratch, o.open[:length]); length == 0 {
+	text, redrawn := clean(o.scratch[:0], o.open[:length])
+	text = o.withoutSecrets(text)
+	if o.scratch = text; length == 0 {
 		return
 	}
-	if bytes.IndexByte(o.open[:length], escape) >= 0 {
-		_, redrawn := clean(nil, o.open[:length])
-		o.takeBack(redrawn)
-	}
-	text := o.scratch
+	o.takeBack(redrawn)
 	o.open = append(o.open[:0], o.open[length:]...)
 	o.log.write(text)
 	o.lines += bytes.Count(text, []byte{'\n'})
@@ -138,7 +141,7 @@ func (o *output) take() string {
 		text = fmt.Sprintf("%s\n[Lines %d-%d (%d bytes) are left out. %s]\n%s",
 			bytes.TrimSuffix(head, []byte{'\n'}), first, max(first, last), missing, o.log.remark(), tail)
 	}
-	open := string(o.cleaned(nil, o.open))
+	open := string(o.openLine())
 	fresh := strings.TrimPrefix(open, o.reported)
 	shown := cli.Prefix(fresh, headBytes)
 	if o.reported = open[:len(open)-len(fresh)+len(shown)]; len(shown) < len(fresh) {
@@ -157,7 +160,7 @@ func (o *output) watch(pattern *regexp.Regexp) (matched chan struct{}, stop func
 	defer o.mu.Unlock()
 	matched = make(chan struct{})
 	o.watchers[matched] = pattern
-	o.notify(append(bytes.Clone(o.head), o.tail...), bytes.TrimPrefix(o.cleaned(nil, o.open), []byte(o.reported)))
+	o.notify(append(bytes.Clone(o.head), o.tail...), bytes.TrimPrefix(o.openLine(), []byte(o.reported)))
 	return matched, func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
@@ -184,7 +187,7 @@ func (o *output) lastWrite() time.Time {
 func (o *output) prompt() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return string(o.cleaned(nil, o.open))
+	return string(o.openLine())
 }
 
 // conceal keeps a typed line out of all later output. Of a short one only the

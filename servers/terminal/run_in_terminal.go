@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"reflect"
 	"strings"
 	"time"
 
 	"cinch/internal/serverkit"
+	"cinch/internal/workspace"
 	"cinch/servers/terminal/shell"
 )
 
@@ -52,7 +52,7 @@ func (s *server) planRun(ctx context.Context, call *serverkit.Call, args runArgs
 	if name := cmp.Or(args.Cwd, lastDir); name != "" {
 		dir = ws.Locate(ws.Dir, name).Real
 	}
-	if args.Cwd == "" && dir != ws.Dir && !isFolder(dir) {
+	if args.Cwd == "" && dir != ws.Dir && !workspace.IsFolder(dir) {
 		dir, notice = ws.Dir, fmt.Sprintf("The folder %s is gone, so this ran in the workspace's root.", ws.Name(dir))
 	}
 	c := &command{call: call, text: args.Command, interactive: args.Interactive}
@@ -66,7 +66,7 @@ func (s *server) planRun(ctx context.Context, call *serverkit.Call, args runArgs
 				return again, err
 			}
 		}
-		if !isFolder(dir) {
+		if !workspace.IsFolder(dir) {
 			return nil, fmt.Errorf("cwd %s is not a folder.", ws.Name(dir))
 		}
 		if notice != "" {
@@ -74,11 +74,6 @@ func (s *server) planRun(ctx context.Context, call *serverkit.Call, args runArgs
 		}
 		return s.run(ctx, session, c, args, notice)
 	}}, nil
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func (s *server) run(ctx context.Context, session *session, c *command, args runArgs, notice string) (serverkit.Step, error) {

@@ -221,10 +221,6 @@ func (a *analyzer) locate(w *world, name string) workspace.Path {
 	return path
 }
 
-func (a *analyzer) isPlain(path workspace.Path) bool {
-	return a.Workspace.Contains(path.Real) && !a.Guard.Hides(path.Real) && (path.Link == "" || !a.Guard.Hides(path.Link))
-}
-
 func (a *analyzer) state(e effect.Effect) {
 	if key := fmt.Sprint(e.Kind, e.Presumed, e.Change, "\x00", e.Path, "\x00", e.Link, e.URL); !a.seen[key] {
 		a.Effects, a.seen[key] = append(a.Effects, e), true
@@ -232,7 +228,7 @@ func (a *analyzer) state(e effect.Effect) {
 }
 
 func (a *analyzer) statePath(path workspace.Path) {
-	if a.plainPaths++; a.plainPaths <= maxPlainPaths || !a.isPlain(path) {
+	if a.plainPaths++; a.plainPaths <= maxPlainPaths || !a.Guard.Shows(path) {
 		a.state(path.Effect(effect.Read))
 	}
 }
@@ -262,7 +258,7 @@ func (a *analyzer) look(w *world, name string) {
 	if !ok {
 		return
 	}
-	if a.Workspace.Contains(filepath.Dir(path.Real)) && !isDir(path.Real) {
+	if a.Workspace.Contains(filepath.Dir(path.Real)) && !workspace.IsFolder(path.Real) {
 		path = workspace.Path{Real: filepath.Dir(path.Real)}
 	}
 	a.statePath(path)
@@ -313,9 +309,4 @@ func (a *analyzer) presume(w *world, args []string) {
 			a.state(e)
 		}
 	}
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"cinch/internal/workspace"
 )
 
 // statefulBuiltins can set variables or options, or change what later words mean.
@@ -124,7 +126,7 @@ func (a *analyzer) changeFolder(c *invocation, args []string, complete bool) out
 	a.statePath(target)
 	out := outcome{ok: []*world{c.w.in(logical)}}
 	// Looking through the folder finds out whether each step can be entered.
-	if named := c.w.dir + "/" + args[0]; !a.Workspace.Contains(target.Real) || !isDir(logical+"/.") || !filepath.IsAbs(args[0]) && !isDir(named) {
+	if named := c.w.dir + "/" + args[0]; !a.Workspace.Contains(target.Real) || !workspace.IsFolder(logical+"/.") || !filepath.IsAbs(args[0]) && !workspace.IsFolder(named) {
 		out.failed = []*world{c.w}
 	}
 	return out

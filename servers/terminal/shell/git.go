@@ -202,7 +202,7 @@ func (g *gitCommand) stateNamed(text string) {
 			path = filepath.Join(g.dir, text)
 		}
 		isStatus := len(text) <= len("R100") && strings.Trim(text, "ACDMRTUX0123456789") == ""
-		if stored := (workspace.Path{Real: path}); !isStatus && !g.isPlain(stored) {
+		if stored := (workspace.Path{Real: path}); !isStatus && !g.Guard.Shows(stored) {
 			g.statePath(stored)
 		}
 	}

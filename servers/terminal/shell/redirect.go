@@ -6,6 +6,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"cinch/internal/effect"
+	"cinch/internal/workspace"
 )
 
 // redirect states what a redirection touches, and reports whether it can fail
@@ -56,7 +57,7 @@ func (a *analyzer) redirectTo(w *world, op syntax.RedirOperator, name string) {
 	}
 	switch {
 	case op == syntax.RdrIn:
-		if a.read(w, name); a.Workspace.Contains(a.locate(w, name).Real) && isDir(a.locate(w, name).Real) {
+		if a.read(w, name); a.Workspace.Contains(a.locate(w, name).Real) && workspace.IsFolder(a.locate(w, name).Real) {
 			a.doubt("< "+name, "makes a folder the input, which /dev/stdin then leads into")
 		}
 	case name == "/dev/stdin" || name == processFile && op == syntax.RdrInOut:

@@ -99,7 +99,7 @@ func TestGitObjectsAndSubfolders(t *testing.T) {
 	expect(t, setting, policy.New(setting.Workspace), policy.Allow, "git show "+commit[:8])
 
 	setting.Workspace, _ = workspace.New(setting.Dir + "/src")
-	setting.Dir = setting.Workspace.Dir
+	setting.Dir, setting.Guard = setting.Workspace.Dir, policy.NewGuard(setting.Workspace, nil)
 	expect(t, setting, policy.New(setting.Workspace), policy.Allow, "git status", "git log -p .", "git show HEAD:src/main.go")
 	expect(t, setting, policy.New(setting.Workspace), policy.Ask, "git show HEAD~1", "git show HEAD:README.md")
 }

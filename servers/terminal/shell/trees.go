@@ -42,7 +42,7 @@ func (a *analyzer) readTrees(c *invocation, p *program, args arguments, trees []
 		c.doubt(notProbed)
 	}
 	for _, name := range suspects {
-		if path := a.locate(c.w, name); !a.isPlain(path) {
+		if path := a.locate(c.w, name); !a.Guard.Shows(path) {
 			a.statePath(path)
 		}
 	}
@@ -54,7 +54,7 @@ func (a *analyzer) suspects(ctx context.Context, w *world, trees []string, follo
 	visited := map[string]bool{}
 	var walk func(dir string) error
 	walk = func(dir string) error {
-		if visited[dir] || !a.Workspace.Contains(dir) || !isDir(dir) {
+		if visited[dir] || !a.Workspace.Contains(dir) || !workspace.IsFolder(dir) {
 			return nil
 		}
 		visited[dir] = true
@@ -63,7 +63,7 @@ func (a *analyzer) suspects(ctx context.Context, w *world, trees []string, follo
 				found = append(found, path)
 			} else if follows && kind&fs.ModeSymlink != 0 {
 				target := a.locate(w, path)
-				if !a.isPlain(target) {
+				if !a.Guard.Shows(target) {
 					found = append(found, path)
 				}
 				return walk(target.Real)

@@ -82,7 +82,7 @@ func (a *analyzer) expand(w *world, word *syntax.Word) []field {
 			// The library lets ? and [...] match a leading dot, which bash does not.
 			return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !dotted && entry.Name()[0] == '.' }), err
 		}
-		if ok && (isDir(w.dir) || slices.ContainsFunc(texts, filepath.IsAbs)) { // in a missing folder, nothing matches
+		if ok && (workspace.IsFolder(w.dir) || slices.ContainsFunc(texts, filepath.IsAbs)) { // in a missing folder, nothing matches
 			texts, ok = fieldsOf(config, word)
 		}
 	}
@@ -110,8 +110,8 @@ func fieldsOf(config *expand.Config, word *syntax.Word) (texts []string, ok bool
 
 // value expands a word that is neither split nor globbed. It is nil if unknown.
 func (a *analyzer) value(w *world, word *syntax.Word) *string {
-	// Outside quotes, the library keeps backslashes here, and bash has more places for ~.
 	a.hasWildText = a.hasWildText || strings.ContainsAny(a.text(word), "*?[")
+	// Outside quotes, the library keeps backslashes here, and bash has more places for ~.
 	if !a.inspect(w, word) || slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
 		literal, ok := part.(*syntax.Lit)
 		return ok && strings.ContainsAny(literal.Value, `\~`)
@@ -167,13 +167,13 @@ func (a *analyzer) mayGlob(w *world, patterns []string) bool {
 func (a *analyzer) listFolder(dir string, descends bool) ([]fs.DirEntry, error) {
 	real := workspace.Real(dir)
 	onTheWayIn := slices.ContainsFunc(a.Workspace.Roots, func(root string) bool { return workspace.Within(filepath.Clean(dir), root) })
-	if !a.Workspace.Contains(real) && !onTheWayIn && isDir(real) {
+	if !a.Workspace.Contains(real) && !onTheWayIn && workspace.IsFolder(real) {
 		if descends {
 			a.state(effect.Effect{Kind: effect.Read, Path: real})
 		}
 		return nil, nil
 	}
-	if a.steps++; a.steps > maxSteps || !isDir(real) { // opening a pipe would block
+	if a.steps++; a.steps > maxSteps || !workspace.IsFolder(real) { // opening a pipe would block
 		return nil, fs.ErrNotExist
 	}
 	return os.ReadDir(real)
