@@ -110,7 +110,7 @@ func fieldsOf(config *expand.Config, word *syntax.Word) (texts []string, ok bool
 
 // value expands a word that is neither split nor globbed. It is nil if unknown.
 func (a *analyzer) value(w *world, word *syntax.Word) *string {
-	a.hasWildText = a.hasWildText || strings.ContainsAny(a.text(word), "*?[")
+	a.hasWildText = a.hasWildText || hasWildcard(a.text(word))
 	// Outside quotes, the library keeps backslashes here, and bash has more places for ~.
 	if !a.inspect(w, word) || slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
 		literal, ok := part.(*syntax.Lit)
@@ -181,11 +181,13 @@ func (a *analyzer) listFolder(dir string, descends bool) ([]fs.DirEntry, error) 
 
 // inspect walks the commands inside a word, and reports whether the word's
 // value can be known.
-func (a *analyzer) inspect(w *world, word *syntax.Word) bool {
+func (a *analyzer) inspect(w *world, word *syntax.Word) (known bool) {
 	if word == nil {
 		return true
 	}
-	known := a.inspectParts(w, word.Parts)
+	// A pattern that is written anywhere in an unknown word escapes mayGlob.
+	defer func() { a.hasWildText = a.hasWildText || !known && hasWildcard(a.text(word)) }()
+	known = a.inspectParts(w, word.Parts)
 	var unquoted strings.Builder
 	expands := false
 	for _, part := range word.Parts {
@@ -214,6 +216,10 @@ func (a *analyzer) inspect(w *world, word *syntax.Word) bool {
 		return false
 	}
 	return known
+}
+
+func hasWildcard(source string) bool {
+	return strings.ContainsAny(strings.ReplaceAll(source, "$?", ""), "*?[")
 }
 
 func hasLetterRange(text string) bool {
@@ -327,7 +333,6 @@ func (a *analyzer) inspectParameter(w *world, p *syntax.ParamExp) (known bool) {
 		return false
 	}
 	if p.Exp != nil {
-		a.hasWildText = a.hasWildText || p.Exp.Word != nil && strings.ContainsAny(a.text(p.Exp.Word), "*?[")
 		// Only a plain word is sure to mean the same to the library.
 		return a.inspect(w, p.Exp.Word) && known && (p.Exp.Word == nil || !strings.ContainsAny(a.text(p.Exp.Word), "\"$`~[ \t\n"))
 	}
