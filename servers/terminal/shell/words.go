@@ -218,8 +218,12 @@ func (a *analyzer) inspect(w *world, word *syntax.Word) (known bool) {
 	return known
 }
 
+// hasWildcard passes over the exit status, unless quoting could make text of it.
 func hasWildcard(source string) bool {
-	return strings.ContainsAny(strings.ReplaceAll(source, "$?", ""), "*?[")
+	if !strings.ContainsAny(source, `\'`) {
+		source = strings.ReplaceAll(source, "$?", "")
+	}
+	return strings.ContainsAny(source, "*?[")
 }
 
 func hasLetterRange(text string) bool {
