@@ -5,6 +5,9 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"go/ast"
+	"go/parser"
+	gotoken "go/token"
 	"io/fs"
 	"maps"
 	"os"
@@ -43,14 +46,44 @@ var wantedKinds = map[string]string{
 	"TypeScript": "function method generator class interface enum alias",
 }
 
-var anonymous = regexp.MustCompile(`^(__anon|[aA]nonymous(Function|Class|Object)|<lambda>|<anonymous>)`)
+var anonymous = regexp.MustCompile(`^(__anon|anonFunc|[aA]nonymous(Function|Class|Object)|<lambda>|<anonymous>|Companion$)`)
+
+// evidence is what the line of a true tag holds, for the kinds that ctags also
+// gives to lambda parameters, imports, arrays and object values.
+var evidence = map[string]*regexp.Regexp{
+	"Kotlin method":    regexp.MustCompile(`\bfun\b`),
+	"Lua function":     regexp.MustCompile(`(^|^local\s+|=\s*)function\b`),
+	"Sh function":      regexp.MustCompile(`^[^=]*(\{|$)`),
+	"TypeScript alias": regexp.MustCompile(`\btype\s+[\w$]+\s*(<|=|$)`),
+	"JavaScript class": regexp.MustCompile(`^.{0,200}\b(class|function)\b.{0,200}$`),
+}
+
+// readableName takes from the source the quoted names of Kotlin, which ctags garbles.
+func (t tag) readableName(lines [][]byte) string {
+	if t.language == "Kotlin" && t.kind == "method" {
+		if _, quoted, ok := strings.Cut(string(lines[t.line-1]), "fun `"); ok {
+			name, _, _ := strings.Cut(quoted, "`")
+			return name
+		}
+	}
+	return t.name
+}
+
+// isFalse also rejects the Elixir that ctags finds in documentation and other strings.
+func (t tag) isFalse(lines [][]byte) bool {
+	if t.language == "Elixir" {
+		return bytes.Count(bytes.Join(lines[:t.line], newline), []byte(`"""`))%2 == 1
+	}
+	want := evidence[t.language+" "+t.kind]
+	return want != nil && !want.Match(bytes.TrimSpace(lines[t.line-1]))
+}
 
 type tag struct {
 	name, kind, language string
 	line, end            int
 }
 
-type tally struct{ wanted, recalled, reported, confirmed, ends, sameEnds int }
+type tally struct{ wanted, recalled, falseMisses, reported, confirmed, ends, sameEnds int }
 
 // TestAgreesWithCtags counts a tag as found if a symbol has its name and holds its line.
 func TestAgreesWithCtags(t *testing.T) {
@@ -71,9 +104,9 @@ func TestAgreesWithCtags(t *testing.T) {
 	}
 	for _, language := range slices.Sorted(maps.Keys(tallies)) {
 		n := tallies[language]
-		t.Logf("%-10s recall %s  precision %s  same end %s", language,
-			share(n.recalled, n.wanted), share(n.confirmed, n.reported), share(n.sameEnds, n.ends))
-		if n.recalled*100 < n.wanted*95 {
+		t.Logf("%-10s recall %s  without false tags %s  precision %s  same end %s", language,
+			share(n.recalled, n.wanted), share(n.recalled, n.wanted-n.falseMisses), share(n.confirmed, n.reported), share(n.sameEnds, n.ends))
+		if n.recalled*100 < (n.wanted-n.falseMisses)*95 {
 			t.Errorf("%s: recall is under 95%%", language)
 		}
 	}
@@ -96,8 +129,9 @@ func (n *tally) compare(path string, text []byte, tags []tag) {
 		byName[comparableName(s.Name)] = append(byName[comparableName(s.Name)], i)
 	}
 	for _, tag := range tags {
+		tag.line = min(tag.line, len(lines))
 		match := -1
-		for _, i := range byName[comparableName(tag.name)] {
+		for _, i := range byName[comparableName(tag.readableName(lines))] {
 			s := symbols[i]
 			if first := s.Line - bytes.Count(text[s.Start:s.head.start], newline); first <= tag.line && tag.line <= s.EndLine {
 				match, confirmed[i] = i, true
@@ -106,15 +140,13 @@ func (n *tally) compare(path string, text []byte, tags []tag) {
 		if !slices.Contains(strings.Fields(wantedKinds[tag.language]), tag.kind) || anonymous.MatchString(tag.name) {
 			continue
 		}
-		if n.wanted++; match < 0 {
+		switch n.wanted++; {
+		case match < 0 && tag.isFalse(lines):
+			n.falseMisses++
+		case match < 0:
 			note("missed", tag.kind, tag.name, tag.line)
-			continue
-		}
-		n.recalled++
-		if tag.end > 0 && tag.language != "Markdown" {
-			if n.ends++; tag.end == symbols[match].EndLine {
-				n.sameEnds++
-			} else {
+		default:
+			if n.recalled++; !n.compareEnds(tag, symbols[match]) {
 				note("end", fmt.Sprintf("%d/%d", tag.end, symbols[match].EndLine), tag.name, tag.line)
 			}
 		}
@@ -130,10 +162,57 @@ func (n *tally) compare(path string, text []byte, tags []tag) {
 	}
 }
 
+// compareEnds leaves out Markdown, where ctags counts the empty lines after a section.
+func (n *tally) compareEnds(t tag, s Symbol) bool {
+	if t.end == 0 || t.language == "Markdown" {
+		return true
+	}
+	if n.ends++; t.end == s.EndLine {
+		n.sameEnds++
+	}
+	return t.end == s.EndLine
+}
+
+func TestAgreesWithGoParser(t *testing.T) {
+	var wanted, exact int
+	for _, path := range sourceFiles(t) {
+		positions := gotoken.NewFileSet()
+		text, _ := os.ReadFile(path)
+		file, err := parser.ParseFile(positions, path, text, parser.SkipObjectResolution)
+		if err != nil {
+			continue
+		}
+		found := map[string]bool{}
+		for _, s := range Scan(path, text) {
+			found[fmt.Sprint(s.Name, s.Line, s.EndLine)] = true
+		}
+		check := func(name *ast.Ident, n ast.Node) {
+			key := fmt.Sprint(name.Name, positions.PositionFor(n.Pos(), false).Line, positions.PositionFor(n.End(), false).Line)
+			if wanted++; found[key] {
+				exact++
+			} else if *differences {
+				fmt.Println("missed", path, key)
+			}
+		}
+		for n := range ast.Preorder(file) {
+			switch n := n.(type) {
+			case *ast.FuncDecl:
+				check(n.Name, n)
+			case *ast.TypeSpec:
+				check(n.Name, n)
+			}
+		}
+	}
+	if t.Logf("same name and lines: %s", share(exact, wanted)); exact*100 < wanted*99 {
+		t.Fail()
+	}
+}
+
 // comparableName drops spacing and qualifiers, which ctags writes its own way.
 func comparableName(name string) string {
-	name = strings.Join(strings.Fields(name), "")
-	return strings.Trim(name[strings.LastIndexAny(name, ".:")+1:], "`#")
+	name, _, _ = strings.Cut(strings.Join(strings.Fields(name), ""), "{")
+	name, _, _ = strings.Cut(strings.TrimLeft(name, "#"), "#")
+	return strings.Trim(name[strings.LastIndexAny(name, ".:")+1:], "`")
 }
 
 func sourceFiles(t testing.TB) (files []string) {

@@ -22,10 +22,10 @@ type language struct {
 	keywords               [256][]keyword
 	firstSoft, nextKeyword tokenID
 
-	defines   map[string][]string
-	continues tokenSet
-	attribute *node
-	rules     map[string]*node
+	defines         map[string][]string
+	continues, ends tokenSet
+	attribute       *node
+	rules           map[string]*node
 }
 
 type keyword struct {
@@ -125,6 +125,8 @@ func (lang *language) set(setting string, values []string) {
 		lang.firstSoft = lang.nextKeyword
 	case "continues":
 		lang.continues = lang.setOf(strings.Join(values, "|"))
+	case "ends":
+		lang.ends = lang.setOf(strings.Join(values, "|"))
 	case "define":
 		lang.defines[values[0]] = values[1:]
 	case "attribute":

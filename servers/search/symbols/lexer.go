@@ -137,7 +137,7 @@ func (l *lexer) step(at int) int {
 }
 
 func (l *lexer) noteComment(at int, f *literal) {
-	if l.gap = lineBetween; l.lead == noLead && !f.margin {
+	if l.gap = lineBetween; l.lead == noLead && !f.leading && !f.prologue {
 		l.lead = int32(at)
 	}
 }

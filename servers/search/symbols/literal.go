@@ -15,8 +15,8 @@ type literal struct {
 	// stops marks the bytes, besides the closer's first, that mean something inside.
 	stops [256]bool
 
-	comment, multiline, raw, nests, regex, heredoc bool
-	operand, apart, margin, prologue, code, toEOL  bool
+	comment, multiline, raw, nests, regex, heredoc, doubled bool
+	operand, apart, leading, prologue, code, toEOL          bool
 }
 
 // maxOpener bounds the text that an opener's expression sees.
@@ -33,7 +33,8 @@ func (lang *language) addLiteral(comment bool, opener, closer string, flags []st
 	}
 	named := map[string]*bool{
 		"multiline": &f.multiline, "raw": &f.raw, "nests": &f.nests, "regex": &f.regex, "heredoc": &f.heredoc,
-		"operand": &f.operand, "apart": &f.apart, "margin": &f.margin, "prologue": &f.prologue, "code": &f.code,
+		"doubled": &f.doubled,
+		"operand": &f.operand, "apart": &f.apart, "leading": &f.leading, "prologue": &f.prologue, "code": &f.code,
 	}
 	for _, flag := range flags {
 		if hole, ok := strings.CutPrefix(flag, "hole="); ok {
@@ -79,11 +80,11 @@ func (l *lexer) literalAt(at, depth int) (*literal, int) {
 }
 
 func (l *lexer) allows(f *literal, at int) bool {
-	if at == 0 || !f.margin && !f.apart && !f.operand {
+	if at == 0 || !f.leading && !f.apart && !f.operand {
 		return true
 	}
-	if f.margin {
-		return l.text[at-1] == '\n'
+	if f.leading {
+		return l.gap != sameLine
 	}
 	before := at - 1
 	for f.operand && before > 0 && l.text[before] == ' ' {
@@ -112,7 +113,7 @@ func (l *lexer) close(f *literal, from int, closer []byte, depth int) (end int, 
 	case f.heredoc:
 		l.heredocs = append(l.heredocs, heredoc{f, closer})
 		return from, true
-	case f.raw && f.multiline && !f.nests && f.hole == nil:
+	case f.raw && f.multiline && !f.nests && !f.doubled && f.hole == nil:
 		if n := bytes.Index(l.text[from:], closer); n >= 0 {
 			return from + n + len(closer), true
 		}
@@ -144,6 +145,8 @@ func (l *lexer) walk(f *literal, at int, closer []byte, depth int) (end int, clo
 			continue
 		}
 		switch rest := text[at:]; {
+		case f.doubled && hasPrefix(rest, `""`):
+			at++
 		case bytes.HasPrefix(rest, closer):
 			if nested--; nested < 0 {
 				return at + len(closer), true
@@ -186,7 +189,7 @@ func (l *lexer) special(f *literal, at, depth int) int {
 
 // crossHole returns the offset of the bracket that ends interpolated code.
 func (l *lexer) crossHole(at int, f *literal, depth int) int {
-	open, nested := f.hole[len(f.hole)-1], 0
+	open, nested := f.hole[bytes.IndexAny(f.hole, "({")], 0
 	for ; at < len(l.text); at++ {
 		switch c := l.text[at]; {
 		case c == open:

@@ -65,6 +65,9 @@ func (o *outline) read(at span, indented bool) {
 		if open := bytes.TrimRight(rest, "#"); open[len(open)-1] <= ' ' {
 			rest = open
 		}
+		if id := bytes.LastIndexByte(rest, '{'); id > 0 && hasPrefix(bytes.TrimLeft(rest[id+1:], " "), "#") {
+			rest = rest[:id]
+		}
 		o.add(run, at, trimmed(o.text, span{at.start + int32(run), at.start + int32(run+len(rest))}))
 	case len(rest) == 0 && (mark == '=' || mark == '-'):
 		o.add(1+bytes.IndexByte([]byte("=-"), mark), paragraph, paragraph)
@@ -97,14 +100,4 @@ func (o *outline) closeSections(level int, end int32) {
 			o.found[o.open[level]-1].end, o.open[level] = end, 0
 		}
 	}
-}
-
-func trimmed(text []byte, s span) span {
-	for s.start < s.end && text[s.start] <= ' ' {
-		s.start++
-	}
-	for s.start < s.end && text[s.end-1] <= ' ' {
-		s.end--
-	}
-	return s
 }

@@ -78,7 +78,11 @@ func (m *matcher) startsStatement(t *token) bool {
 	if t.gap == sameLine || t.gap == lineBreak && m.lang.layout == "semicolons" {
 		return false
 	}
-	return t.indent <= m.tokens[m.first].indent && !m.lang.continues.has(t.id) && !isCloser(t.id)
+	indent := m.tokens[m.first].indent
+	if t.indent < indent && m.lang.layout == "indents" && t.id != stringLiteral {
+		return true
+	}
+	return t.indent <= indent && !m.lang.continues.has(t.id) && !isCloser(t.id)
 }
 
 // crossAngles returns the token after a list of type parameters, or 0 if it is none.

@@ -18,7 +18,7 @@ func (l *lexer) directive(at int) int {
 	operand := l.wordAfter(int(verb.end), end)
 	switch depth := len(l.depths); string(verb.of(l.text)) {
 	case "define":
-		l.define(span{int32(at), int32(end)}, operand)
+		l.define(trimmed(l.text, span{int32(at), int32(end)}), operand)
 	case "if", "ifdef", "ifndef":
 		if l.depths = append(l.depths, len(l.open)); l.dead == 0 && string(operand.of(l.text)) == "0" {
 			l.dead = depth + 1
@@ -54,22 +54,17 @@ func (l *lexer) define(whole, name span) {
 
 // directiveEnd follows backslashes and comments onto further lines.
 func (l *lexer) directiveEnd(at int) int {
-	for end := lineEnd(l.text, at); ; end = lineEnd(l.text, at) {
-		line := l.text[at:end]
-		for i := bytes.IndexByte(line, '/'); i >= 0 && at < end; i = bytes.IndexByte(l.text[min(at, end):end], '/') {
-			if f, after := l.literalAt(at+i, 0); f != nil && bytes.IndexByte(l.text[at:at+i], '"') < 0 {
-				at = after
-			} else if at += i + 1; f != nil {
-				break
-			}
+	for {
+		end := lineEnd(l.text, at)
+		line, next := bytes.TrimSuffix(l.text[at:end], []byte{'\r'}), end+1
+		if i := bytes.Index(line, []byte("/*")); i >= 0 && bytes.Count(line[:i], []byte{'"'})%2 == 0 {
+			_, after := l.literalAt(at+i, 0)
+			next = max(next, after)
 		}
-		if at > end {
-			continue
-		}
-		if end == len(l.text) || !bytes.HasSuffix(bytes.TrimSuffix(line, []byte{'\r'}), []byte{'\\'}) {
+		if end == len(l.text) || next == end+1 && !bytes.HasSuffix(line, []byte{'\\'}) {
 			return end
 		}
-		at = end + 1
+		at = next
 	}
 }
 

@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -123,7 +124,7 @@ func (s *scanner) statement(at int32) {
 		rules = s.scopes[len(s.scopes)-2].rules
 	}
 	rule := s.match(rules, at)
-	if rule == nil || in.depth >= maxDepth {
+	if rule == nil || in.depth >= maxDepth || at == s.inner && s.repeatsName(rule.kind) {
 		return
 	}
 	end := s.statementEnd(rule.kind)
@@ -143,16 +144,24 @@ func (s *scanner) statement(at int32) {
 	s.scopes = append(s.scopes, entered)
 }
 
+// repeatsName reports a function expression that has the name it is assigned to.
+func (s *scanner) repeatsName(kind Kind) bool {
+	name := slices.IndexFunc(s.marks, func(m mark) bool { return m.op == opName })
+	return kind.IsCallable() && name >= 0 && bytes.Equal(s.captured(name).of(s.text), s.found[len(s.found)-1].name.of(s.text))
+}
+
 // statementEnd returns the token after the statement whose head was just matched.
 func (s *scanner) statementEnd(kind Kind) int32 {
 	at, limit := s.after, s.scope().end
-	isBlock := s.lang.layout == "indents" && kind != Variable && kind != Constant
+	isBlock := s.lang.layout == "indents" && !kind.isValue()
 	if last := s.tokens[at-1].id; !isBlock && (last == ';' || last == '}') {
 		return at
 	}
-	commas := s.commasSeparate()
+	commas := !isBlock && s.commasSeparate()
 	for angles := 0; at < limit; at = s.tokens[at].next {
 		switch t := &s.tokens[at]; {
+		case s.lang.ends.has(t.id) && t.gap != sameLine && t.indent == s.tokens[s.first].indent:
+			return at + 1
 		case isCloser(t.id) || s.startsStatement(t) || t.id == ',' && commas && angles == 0:
 			return at
 		case t.id == ';' && !isBlock:
@@ -189,6 +198,9 @@ func (s *scanner) record(kind Kind, end int32) bool {
 	for i, m := range s.marks {
 		if m.op == opName {
 			d.name = s.captured(i)
+			if kind.isValue() && d.name.end < d.body {
+				d.body = int32(lineEnd(s.text[:d.body], int(d.name.end)))
+			}
 			s.found = append(s.found, d)
 		}
 	}
@@ -202,8 +214,10 @@ func (s *scanner) spanOf(first, after int32) span {
 // captured returns the text from a mark to the next, less any quotes.
 func (s *scanner) captured(mark int) span {
 	name := s.spanOf(s.marks[mark].at, s.marks[mark+1].at)
-	if name.end-name.start > 2 && strings.IndexByte("\"'`", s.text[name.start]) >= 0 {
-		return span{name.start + 1, name.end - 1}
+	if strings.IndexByte("\"'`", s.text[name.start]) >= 0 {
+		if bare := trimmed(s.text, span{name.start + 1, name.end - 1}); bare.start < bare.end {
+			return bare
+		}
 	}
 	return name
 }

@@ -104,7 +104,7 @@ func Scan(path string, text []byte) []Symbol {
 }
 
 // Signature returns the declaration up to its body, on one line of about 200
-// bytes at most. text must be what Scan was given.
+// bytes at most. A value is cut at the end of its first line. text must be what Scan was given.
 func (s Symbol) Signature(text []byte) string {
 	head := s.head.of(text)
 	line := oneLine(head[:min(len(head), 16*maxSignature)])
@@ -122,7 +122,7 @@ func oneLine(text []byte) string {
 	if !slices.ContainsFunc(text, func(c byte) bool { return c <= ' ' }) {
 		return string(text)
 	}
-	return strings.Join(strings.Fields(string(text)), " ")
+	return strings.Join(strings.FieldsFunc(string(text), func(r rune) bool { return r <= ' ' }), " ")
 }
 
 // locate gives definitions, which are sorted by start, their lines and nesting.
@@ -152,7 +152,7 @@ func locate(text []byte, found []definition) []Symbol {
 			around = around[:len(around)-1]
 		}
 		if s.Depth = len(around); s.Depth > 0 && s.Owner == "" {
-			if outer := &symbols[around[s.Depth-1]]; outer.Kind == Module || outer.Kind.hasMembers() {
+			if outer := &symbols[around[s.Depth-1]]; outer.Kind.owns(s.Kind) {
 				s.Owner = outer.Name
 			}
 		}
@@ -164,7 +164,14 @@ func locate(text []byte, found []definition) []Symbol {
 // encloses is false for the names that one statement defines together.
 func (s span) encloses(later span) bool { return s.start < later.start && later.start < s.end }
 
+func (k Kind) isValue() bool { return k == Constant || k == Variable || k == Property }
+
 func (k Kind) hasMembers() bool { return k == Impl || k.IsType() && k != Type }
+
+// owns also lets an object literal own its methods.
+func (k Kind) owns(inner Kind) bool {
+	return k == Module || k.hasMembers() || inner == Method && !k.IsCallable()
+}
 
 var newline = []byte{'\n'}
 
@@ -177,4 +184,14 @@ func lineEnd(text []byte, at int) int {
 		return at + n
 	}
 	return len(text)
+}
+
+func trimmed(text []byte, s span) span {
+	for s.start < s.end && text[s.start] <= ' ' {
+		s.start++
+	}
+	for s.start < s.end && text[s.end-1] <= ' ' {
+		s.end--
+	}
+	return s
 }
