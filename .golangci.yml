@@ -40,8 +40,13 @@ linters:
           list-mode: lax
           allow: [cinch/servers/terminal]
           deny: *others
+        search:
+          files: ["**/servers/search/**"]
+          list-mode: lax
+          allow: [cinch/servers/search]
+          deny: *others
         servers-of-one-package:
-          files: ["**/servers/**", "!**/servers/fs/**", "!**/servers/terminal/**"]
+          files: ["**/servers/**", "!**/servers/fs/**", "!**/servers/search/**", "!**/servers/terminal/**"]
           deny: *others
         model-transport:
           files: ["$all", "!**/host/model/**"]

@@ -32,6 +32,9 @@ fuzz:
 	go test ./servers/fs/patch -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME)
 	go test ./servers/fs/text -run '^$$' -fuzz FuzzReplace -fuzztime $(FUZZTIME)
 	go test ./servers/terminal/shell -run '^$$' -fuzz FuzzAnalyze -fuzztime $(FUZZTIME)
+	go test ./servers/search -run '^$$' -fuzz FuzzGlob -fuzztime $(FUZZTIME)
+	go test ./servers/search/match -run '^$$' -fuzz FuzzMatch -fuzztime $(FUZZTIME)
+	go test ./servers/search/symbols -run '^$$' -fuzz FuzzScan -fuzztime $(FUZZTIME)
 	go test ./internal/workspace -run '^$$' -fuzz FuzzIgnoreRules -fuzztime $(FUZZTIME)
 
 clean:

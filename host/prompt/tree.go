@@ -25,9 +25,9 @@ func fileTree(ws workspace.Workspace, guard policy.Guard) string {
 	var lines []string
 	queue, size := []workspace.Entry{ws.Folder(ws.Dir)}, 0
 	for i := 0; i < len(queue) && i < maxFolders; i++ {
-		entries, _ := queue[i].List() // what cannot be listed is left out
+		listing, _ := queue[i].List() // what cannot be listed is left out
 		line, omitted := "", 0
-		for _, entry := range entries {
+		for _, entry := range listing.Entries {
 			name := workspace.Spell(entry.Name())
 			if entry.Type.IsDir() {
 				name += "/"

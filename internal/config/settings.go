@@ -25,10 +25,18 @@ func (m Model) over(base Model) Model {
 	return Model{cmp.Or(m.Name, base.Name), cmp.Or(m.Fast, base.Fast), cmp.Or(m.BaseURL, base.BaseURL), cmp.Or(m.ContextWindow, base.ContextWindow)}
 }
 
+// Search holds the search server's settings. Empty fields are unset.
+type Search struct {
+	// Model is a folder that holds a model2vec model.
+	Model    string `json:"model,omitempty"`
+	CacheMiB uint32 `json:"cacheMiB,omitempty"`
+}
+
 // Settings are all layers of settings, merged.
 type Settings struct {
 	Model  Model
 	Policy policy.Policy
+	Search Search
 	// Writable lists the folders outside the workspace that the sandbox may write.
 	Writable []string
 	// BypassForbiddenBy names the file that forbids bypass, if one does.
@@ -49,6 +57,7 @@ type settingsFile struct {
 		Enabled  bool     `json:"enabled,omitempty"`
 		Writable []string `json:"writable,omitempty"`
 	} `json:"sandbox,omitzero"`
+	Search Search `json:"search,omitzero"`
 	vscodeSettings
 }
 
@@ -56,6 +65,7 @@ type settingsFile struct {
 func (s settingsFile) split() (tightening, loosening settingsFile) {
 	tightening = s
 	tightening.Model, loosening.Model = Model{}, s.Model
+	tightening.Search, loosening.Search = Search{}, s.Search
 	tightening.Permissions.Allow, loosening.Permissions.Allow = nil, s.Permissions.Allow
 	tightening.Sandbox, loosening.Sandbox = loosening.Sandbox, s.Sandbox // in it, commands run unasked
 	tightening.vscodeSettings, loosening.vscodeSettings = s.vscodeSettings.split()
@@ -118,6 +128,7 @@ func (s *Settings) add(f file, layer settingsFile) error {
 		s.Policy = s.Policy.With(rules...)
 	}
 	s.Model = layer.over(s.Model)
+	s.Search = Search{cmp.Or(layer.Search.Model, s.Search.Model), cmp.Or(layer.Search.CacheMiB, s.Search.CacheMiB)}
 	s.Policy.VSCode = append(s.Policy.VSCode, layer.autoApprove(f.path))
 	s.Policy.Sandbox = s.Policy.Sandbox || layer.Sandbox.Enabled
 	s.Writable = append(s.Writable, layer.Sandbox.Writable...)

@@ -33,6 +33,8 @@ type Server struct {
 	// Start, if set, runs before the first call. Stop runs after the last.
 	Start func() error
 	Stop  func()
+	// Commands are what the binary can do besides serving.
+	Commands []*cobra.Command
 }
 
 // Main serves on stdio until the input ends, and exits.
@@ -48,6 +50,8 @@ func Main(server Server) {
 		},
 	}
 	s.flags.Register(cmd.Flags(), policy.Client, "if the client prompts for commands and URLs by itself")
+	cmd.CompletionOptions.DisableDefaultCmd = true
+	cmd.AddCommand(server.Commands...)
 	cli.Main(cmd)
 }
 

@@ -2,12 +2,8 @@ package workspace
 
 import (
 	"bytes"
-	"io"
-	"os"
-	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -57,6 +53,11 @@ func (e Encoding) Encode(text string) string {
 	return e.Mark + text
 }
 
+// EndsLinesWithCR tells from the start of a text whether lone CRs end its lines.
+func EndsLinesWithCR(head string) bool {
+	return !strings.Contains(head, "\n") && strings.Contains(strings.TrimSuffix(head, "\r"), "\r")
+}
+
 // Spell quotes a name that would otherwise break a listing's lines.
 func Spell(name string) string {
 	if strings.ContainsFunc(name, func(r rune) bool { return r < ' ' }) {
@@ -65,34 +66,3 @@ func Spell(name string) string {
 	return name
 }
 
-// ReadText reads a file that a walk has found, into a buffer that it reuses and
-// grows. It follows no final link, and returns nil for a binary file.
-func ReadText(path string, limit int64, buffer *[]byte) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|noFollow, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return nil, err
-	}
-	const firstRead = 64 << 10 // all of most files, and little of a binary one
-	data := (*buffer)[:0]
-	for _, size := range []int64{min(info.Size(), firstRead), info.Size()} {
-		if size > limit {
-			return nil, tooLarge(limit)
-		}
-		data = slices.Grow(data, int(size)-len(data))
-		*buffer = data
-		n, err := io.ReadFull(file, data[len(data):size])
-		if data = data[:len(data)+n]; err != nil && err != io.EOF && err != io.ErrUnexpectedEOF {
-			return nil, err
-		}
-		if _, isText := Sniff(data); !isText {
-			return nil, nil
-		}
-	}
-	encoding, _ := Sniff(data)
-	return encoding.Decode(data), nil
-}

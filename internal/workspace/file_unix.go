@@ -10,8 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const noFollow = unix.O_NOFOLLOW
-
 // writable also holds root to a file's mode: a rename would ignore it.
 func writable(path string, info fs.FileInfo) bool {
 	return info.Mode().Perm()&0o222 != 0 && unix.Access(path, unix.W_OK) == nil

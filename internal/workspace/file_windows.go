@@ -5,8 +5,6 @@ import (
 	"os"
 )
 
-const noFollow = 0
-
 func writable(_ string, info fs.FileInfo) bool { return info.Mode().Perm()&0o222 != 0 }
 
 // copyIdentity always fails: a new file would lose the old one's security

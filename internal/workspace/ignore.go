@@ -2,48 +2,17 @@ package workspace
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
 	gitignore "github.com/sabhiram/go-gitignore"
 )
 
-// An ignoreFile is the rules of one file, and through outer, those that it overrides.
-type ignoreFile struct {
-	dir      string
-	rules    []ignoreRule
-	foldCase bool
-	outer    *ignoreFile
-}
-
 type ignoreRule struct {
 	negated, folderOnly bool
 	// anchored rules match the path below the file's folder, others the base name.
 	anchored bool
 	matches  func(string) bool
-}
-
-// ignores applies the last matching rule of the innermost file that has one.
-// It does not look at the path's folders, which the walker has judged already.
-func (f *ignoreFile) ignores(path string, isDir bool) bool {
-	for ; f != nil; f = f.outer {
-		rel, _ := Below(f.dir, path)
-		if f.foldCase {
-			rel = strings.ToLower(rel)
-		}
-		base := rel[strings.LastIndexByte(rel, '/')+1:]
-		for _, rule := range slices.Backward(f.rules) {
-			subject := base
-			if rule.anchored {
-				subject = rel
-			}
-			if (isDir || !rule.folderOnly) && rule.matches(subject) {
-				return !rule.negated
-			}
-		}
-	}
-	return false
 }
 
 func parseIgnoreRules(text string) []ignoreRule {

@@ -71,6 +71,10 @@ func TestIgnoreAgreesWithGit(t *testing.T) {
 		filepath.Join(ws.Dir, ".gitignore"), filepath.Join(ws.Dir, "a", ".gitignore"),
 		filepath.Join(ws.Dir, ".git", "info", "exclude"), filepath.Join(os.Getenv("HOME"), ".config", "git", "ignore"),
 	}
+	tracked := []string{"a/b/c", "b/c.d/abc", "a.d"}
+	if out, err := exec.Command("git", append([]string{"-C", ws.Dir, "add"}, tracked...)...).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
 	seeded.Check(t, func(r *rapid.T) {
 		for _, file := range files {
 			write(r, file, rapid.SampledFrom([]string{"", "\uFEFF"}).Draw(r, "mark")+strings.Join(rapid.SliceOfN(rule, 0, 4).Draw(r, "rules"), ""))
@@ -81,8 +85,9 @@ func TestIgnoreAgreesWithGit(t *testing.T) {
 		out, _ := cmd.Output() // it fails when nothing is ignored
 		want := strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 })
 		for _, name := range all {
-			if slices.Contains(got, name) != slices.Contains(want, name) {
-				r.Fatalf("%q: git ignores it: %t", name, slices.Contains(want, name))
+			isTracked := slices.ContainsFunc(tracked, func(file string) bool { return Within(name, file) })
+			if ignored := slices.Contains(want, name) && !isTracked; slices.Contains(got, name) != ignored {
+				r.Fatalf("%q: git ignores it: %t", name, ignored)
 			}
 		}
 	})

@@ -6,20 +6,22 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"cinch/internal/git"
 )
 
-const maxIgnoreFileBytes = 16 << 20
-
 // An Entry is a file, folder or link, with the ignore rules that apply to it.
 type Entry struct {
 	Path string
 	Type fs.FileMode
-	// Ignored is set if git's rules exclude the entry or a folder that holds it.
+	// Ignored is set if the entry is excluded, and git tracks nothing of it.
 	Ignored bool
-	rules   *ignoreFile
+	// Excluded is set if a rule excludes the entry or a folder that holds it.
+	Excluded bool
+	// outer are the rules of the folder that holds the entry.
+	outer Rules
 }
 
 // Name is the entry's last path element.
@@ -35,64 +37,41 @@ func (w Workspace) Folder(dir string) Entry {
 	}
 	folder := Entry{Path: dir, Type: fs.ModeDir}
 	if top != "" && top != dir {
-		parent := w.Folder(filepath.Dir(dir))
-		if rules := parent.innerRules(true, true); !rules.ignores(dir, true) {
-			folder.rules = rules
+		if rules := w.Folder(filepath.Dir(dir)).Rules(); !rules.excludes(dir, true) {
+			folder.outer = rules
 		}
 	}
 	return folder
 }
 
-// List returns a folder's entries in order of name, without .git.
-func (e Entry) List() ([]Entry, error) {
-	found, err := os.ReadDir(e.Path)
-	var hasGit, hasIgnoreFile bool
-	for _, entry := range found {
-		hasGit = hasGit || entry.Name() == ".git"
-		hasIgnoreFile = hasIgnoreFile || entry.Name() == ".gitignore"
-	}
-	var rules *ignoreFile
-	if !e.Ignored {
-		rules = e.innerRules(hasGit, hasIgnoreFile)
-	}
-	entries := make([]Entry, 0, len(found))
-	for _, entry := range found {
-		if entry.Name() != ".git" {
-			path := filepath.Join(e.Path, entry.Name())
-			entries = append(entries, Entry{path, entry.Type(), e.Ignored || rules.ignores(path, entry.IsDir()), rules})
-		}
-	}
-	return entries, err
+// A Listing is what a folder holds.
+type Listing struct {
+	// Entries are in order of name, and leave out .git.
+	Entries []Entry
+	Rules   Rules
+	HasGit  bool
 }
 
-// innerRules returns the rules for a folder's entries. A repository starts
-// afresh, with the user's global file and its own exclude file.
-func (e Entry) innerRules(mayBeRepo, mayHaveIgnoreFile bool) *ignoreFile {
-	rules := e.rules
-	foldCase := rules != nil && rules.foldCase
-	load := func(file string) {
-		data, _ := ReadFile(file, maxIgnoreFileBytes)
-		text := string(data)
-		if foldCase {
-			text = strings.ToLower(text)
-		}
-		rules = &ignoreFile{e.Path, parseIgnoreRules(text), foldCase, rules}
+// List reads a folder. It may return both entries and an error.
+func (e Entry) List() (Listing, error) {
+	found, err := os.ReadDir(e.Path)
+	has := func(name string) bool {
+		return slices.ContainsFunc(found, func(entry fs.DirEntry) bool { return entry.Name() == name })
 	}
-	if mayBeRepo {
-		if repo, ok := git.At(e.Path); ok {
-			config := repo.Config()
-			rules, foldCase = nil, config.IgnoreCase
-			load(config.ExcludesFile)
-			load(filepath.Join(repo.Common, "info", "exclude"))
+	listing := Listing{Entries: make([]Entry, 0, len(found)), HasGit: has(".git")}
+	if listing.Rules = (Rules{all: true}); !e.Ignored {
+		listing.Rules = e.loadRules(listing.HasGit, has(IgnoreFileName))
+	}
+	tracks := listing.Rules.Tracker()
+	prefix := strings.TrimSuffix(e.Path, string(filepath.Separator)) + string(filepath.Separator)
+	for _, entry := range found {
+		if entry.Name() != ".git" {
+			path := prefix + entry.Name()
+			excluded := listing.Rules.excludes(path, entry.IsDir())
+			listing.Entries = append(listing.Entries, Entry{path, entry.Type(), excluded && !tracks(path), excluded, listing.Rules})
 		}
 	}
-	if mayHaveIgnoreFile {
-		file := filepath.Join(e.Path, ".gitignore")
-		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() { // git follows no link here
-			load(file)
-		}
-	}
-	return rules
+	return listing, err
 }
 
 // Walk visits what lies below a folder, depth first in order of name, and
@@ -102,13 +81,13 @@ func (e Entry) Walk(ctx context.Context, visit func(Entry, error) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	entries, err := e.List()
+	listing, err := e.List()
 	if err != nil {
 		if err := visit(e, err); err != nil {
 			return err
 		}
 	}
-	for _, entry := range entries {
+	for _, entry := range listing.Entries {
 		err := visit(entry, nil)
 		if err == nil && entry.Type.IsDir() {
 			err = entry.Walk(ctx, visit)

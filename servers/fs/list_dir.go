@@ -49,7 +49,8 @@ func list(ws workspace.Workspace, path workspace.Path) ([]workspace.Entry, error
 	if !info.IsDir() {
 		return nil, errors.New("it is not a folder. Use read_file")
 	}
-	return ws.Folder(path.Real).List()
+	listing, err := ws.Folder(path.Real).List()
+	return listing.Entries, err
 }
 
 func formatListing(entries []workspace.Entry) string {

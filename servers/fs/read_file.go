@@ -17,7 +17,6 @@ import (
 	"cinch/internal/effect"
 	"cinch/internal/serverkit"
 	"cinch/internal/workspace"
-	"cinch/servers/fs/text"
 )
 
 const (
@@ -74,7 +73,7 @@ func read(ctx context.Context, path workspace.Path, name string, w window) (serv
 	if !isText {
 		return readBinary(reader, name, info.Size(), http.DetectContentType(head))
 	}
-	crOnly := text.EndsLinesWithCR(string(encoding.Decode(head)))
+	crOnly := workspace.EndsLinesWithCR(string(encoding.Decode(head)))
 	if _, err := reader.Discard(len(encoding.Mark)); err != nil {
 		return serverkit.Result{}, err
 	}

@@ -3,30 +3,32 @@ package search
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"runtime"
+	"io/fs"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
-	"github.com/sourcegraph/conc/iter"
-
 	"cinch/internal/cli"
 	"cinch/internal/serverkit"
-	"cinch/internal/workspace"
+	"cinch/servers/search/grams"
+	"cinch/servers/search/match"
+	"cinch/servers/search/tree"
 )
 
 const (
 	defaultMaxLines = 100
 	maxContextLines = 50
-	// filesPerBatch is how many files are searched before the limit is checked.
-	filesPerBatch = 128
+	// maxUnshown is how far lines and files are counted beyond a full page.
+	maxUnshown = 500
 )
 
 type grepSearchArgs struct {
 	Query               string `json:"query"`
 	IsRegexp            bool   `json:"isRegexp,omitempty"`
 	CaseSensitive       bool   `json:"caseSensitive,omitempty"`
-	IncludePattern      string `json:"includePattern,omitempty" doc:"Path or glob"`
+	IncludePattern      string `json:"includePattern,omitempty" doc:"Paths or globs; ! excludes"`
 	ContextLines        int    `json:"contextLines,omitempty"`
 	MaxResults          int    `json:"maxResults,omitempty"`
 	IncludeIgnoredFiles bool   `json:"includeIgnoredFiles,omitempty"`
@@ -35,114 +37,141 @@ type grepSearchArgs struct {
 
 var grepSearch = serverkit.NewTool(serverkit.Spec{Name: "grep_search", Title: "Search text", Behaviour: reads},
 	func(_ context.Context, call *serverkit.Call, args grepSearchArgs) (serverkit.Plan, error) {
-		pattern, err := compilePattern(args.Query, args.IsRegexp, args.CaseSensitive)
+		scope, err := newScope(call.Workspace, call.Guard(), args.IncludePattern, args.IncludeIgnoredFiles)
 		if err != nil {
 			return serverkit.Plan{}, err
 		}
-		scope, err := newScope(call.Workspace, args.IncludePattern, args.IncludeIgnoredFiles)
+		g, err := newGrep(scope, args)
 		if err != nil {
 			return serverkit.Plan{}, err
 		}
-		args.Output = cmp.Or(args.Output, "lines")
-		args.ContextLines = min(max(0, args.ContextLines), maxContextLines)
-		if args.MaxResults <= 0 {
-			if args.MaxResults = defaultMaxFiles; args.Output == "lines" {
-				args.MaxResults = defaultMaxLines
-			}
-		}
-		g := &grep{grepSearchArgs: args, pattern: pattern, scope: scope, hides: call.Guard().Hides}
 		return scope.plan(g.run), nil
 	})
 
 // A grep is one search, and the result as far as it has got.
 type grep struct {
 	grepSearchArgs
-	pattern *pattern
+	pattern *match.Pattern
 	scope   *scope
-	hides   func(path string) bool
 
-	out     strings.Builder
-	results int
-	cut     bool
+	page page
+	// lines and files count what matches, shown or not.
+	lines, files int
+	hidden       int
+	binary       []string
 }
 
-func (g *grep) run(ctx context.Context) string {
-	files := slices.DeleteFunc(g.scope.files(ctx), func(file workspace.Entry) bool { return !file.Type.IsRegular() })
-	selected := len(files)
-	// A guarded file that is named outright has been judged, and so approved.
-	files = slices.DeleteFunc(files, func(file workspace.Entry) bool {
-		return g.hides(file.Path) && !slices.ContainsFunc(g.scope.parts, func(p part) bool { return p.path.Real == file.Path })
-	})
-	mapper := iter.Mapper[workspace.Entry, scanned]{MaxGoroutines: runtime.GOMAXPROCS(0)}
-	for batch := range slices.Chunk(files, filesPerBatch) {
-		if g.cut || ctx.Err() != nil {
-			break
+func newGrep(scope *scope, args grepSearchArgs) (*grep, error) {
+	if args.Query == "" {
+		return nil, errors.New("query is empty")
+	}
+	pattern, err := match.Compile(args.Query, match.Options{IsRegexp: args.IsRegexp, CaseSensitive: args.CaseSensitive})
+	if fault, ok := errors.AsType[*syntax.Error](err); ok {
+		return nil, fmt.Errorf("query: %s: `%s`. The syntax is RE2, without lookaround or backreferences. For plain text, leave isRegexp off.", fault.Code, cli.OneLine(fault.Expr, 200))
+	} else if err != nil {
+		return nil, fmt.Errorf("query: %w", err)
+	}
+	args.Output = cmp.Or(args.Output, "lines")
+	if args.ContextLines = min(max(0, args.ContextLines), maxContextLines); args.Output != "lines" {
+		args.ContextLines, args.MaxResults = 0, cmp.Or(max(0, args.MaxResults), defaultMaxFiles)
+	}
+	return &grep{grepSearchArgs: args, pattern: pattern, scope: scope, page: page{limit: cmp.Or(max(0, args.MaxResults), defaultMaxLines)}}, nil
+}
+
+func (g *grep) run(ctx context.Context) (string, error) {
+	if err := g.scope.gather(ctx, func(r *root) tree.Detail { return tree.Detail(!r.grams.IsEmpty()) }); err != nil {
+		return "", err
+	}
+	for _, source := range g.scope.sources {
+		var candidates grams.Candidates
+		if source.root == nil || !source.Versioned {
+			candidates.Positions = source.positions()
+		} else if candidates = grams.Find(source.root.grams, source.Snapshot, g.pattern); !source.all {
+			isSelected := isIn(source.selected)
+			candidates.Positions = slices.DeleteFunc(candidates.Positions, func(at int32) bool { return !isSelected(at) })
 		}
-		for i, found := range mapper.Map(batch, func(file *workspace.Entry) scanned { return g.scan(ctx, file.Path) }) {
-			if found.err != nil {
-				g.scope.couldNotRead(batch[i].Path, found.err)
-			} else if found.count > 0 && !g.cut {
-				g.add(g.scope.name(batch[i].Path), found)
-			}
+		if !g.hasEnough() {
+			g.scanAll(ctx, source.Files, candidates)
 		}
 	}
-	return g.finish(selected, selected-len(files))
+	return g.finish(), nil
 }
 
-func (g *grep) add(name string, found scanned) {
-	switch g.Output {
+// unshown counts the results that did not fit.
+func (g *grep) unshown() int {
+	if g.Output == "lines" {
+		return g.lines - g.page.results
+	}
+	return g.files - g.page.results
+}
+
+func (g *grep) hasEnough() bool { return g.Output != "count" && g.unshown() > maxUnshown }
+
+// add takes the files in order.
+func (g *grep) add(path string, found *scanned) {
+	switch {
+	case found.err == errHidden:
+		g.hidden++
+	case found.err == tree.ErrBinary && g.scope.names(path):
+		g.binary = append(g.binary, g.scope.name(path))
+	case found.err != nil && found.err != tree.ErrBinary && !errors.Is(found.err, fs.ErrNotExist):
+		g.scope.couldNotRead(path, found.err)
+	}
+	if found.count == 0 {
+		return
+	}
+	if g.lines, g.files = g.lines+found.count, g.files+1; g.page.isFull {
+		return
+	}
+	switch name := g.scope.name(path); g.Output {
 	case "files":
-		g.emit(name+"\n", true)
+		g.page.add(name+"\n", true)
 	case "count":
-		g.emit(fmt.Sprintf("%s:%d\n", name, found.count), true)
+		g.page.add(fmt.Sprintf("%s:%d\n", name, found.count), true)
 	default:
-		heading := name + "\n"
-		if g.cut = g.results == g.MaxResults; g.cut {
+		g.addLines(name, found.lines)
+	}
+}
+
+func (g *grep) addLines(name string, lines []foundLine) {
+	heading := name + "\n"
+	g.page.isFull = g.page.results == g.page.limit // so that no context opens a file for nothing
+	for _, line := range lines {
+		separator := "-"
+		if line.matches {
+			separator = ":"
+		}
+		if !g.page.add(fmt.Sprintf("%s%d%s%s\n", heading, line.number, separator, line.text), line.matches) {
 			return
 		}
-		for _, line := range found.lines {
-			separator := "-"
-			if line.matches {
-				separator = ":"
-			}
-			if !g.emit(fmt.Sprintf("%s%d%s%s\n", heading, line.number, separator, line.text), line.matches) {
-				break
-			}
-			heading = ""
-		}
-		if heading == "" {
-			g.out.WriteString("\n")
-		}
+		heading = ""
 	}
+	g.page.add("\n", false)
 }
 
-// emit adds text if there is room for it.
-func (g *grep) emit(text string, isResult bool) bool {
-	if g.cut = isResult && g.results == g.MaxResults || g.out.Len()+len(text) > serverkit.ResultBudget; g.cut {
-		return false
-	}
-	if g.out.WriteString(text); isResult {
-		g.results++
-	}
-	return true
-}
-
-func (g *grep) finish(selected, hidden int) string {
-	text := strings.TrimRight(g.out.String(), "\n")
+func (g *grep) finish() string {
+	shown, advice := g.page.results, g.page.orRaiseLimit()
 	switch {
-	case g.cut:
-		return text + fmt.Sprintf("\n\n[Cut after %s; there are more. Narrow the search, raise maxResults, or set output to count.]", cli.Count(g.results, "result"))
-	case g.results > 0:
-		return text
-	case selected == 0 && g.IncludePattern != "":
+	case g.Output == "count" && g.unshown() > 0:
+		return fmt.Sprintf("%s\n\n[Cut after %d of %d files, which hold %d matching lines in all. Narrow the search%s.]", &g.page, shown, g.files, g.lines, advice)
+	case g.hasEnough():
+		return fmt.Sprintf("%s\n\n[Cut after %s; there are over %d more. Narrow the search, set output to count%s.]", &g.page, cli.Count(shown, "result"), maxUnshown, advice)
+	case g.unshown() > 0:
+		return fmt.Sprintf("%s\n\n[Cut after %s of %d, in %s. Narrow the search%s.]", &g.page, cli.Count(shown, "result"), shown+g.unshown(), cli.Count(g.files, "file"), advice)
+	case shown > 0:
+		return g.page.String()
+	case g.scope.size() == 0 && g.IncludePattern != "":
 		return "[No file matches includePattern, so nothing was searched.]" + g.scope.ignoredRemark()
 	}
-	text = fmt.Sprintf("[No line matches in %s.]", cli.Count(selected-hidden, "file")) + g.scope.ignoredRemark()
+	text := fmt.Sprintf("[No line matches in %s.]", cli.Count(g.scope.size()-g.hidden, "file")) + g.scope.ignoredRemark()
 	if !g.IsRegexp && strings.ContainsAny(g.Query, `|\*^$`) {
 		text += "\n[The query was taken literally. Set isRegexp if it is a regular expression.]"
 	}
-	if hidden > 0 {
-		text += fmt.Sprintf("\n[Not searched: %s that may hold secrets.]", cli.Count(hidden, "file"))
+	if g.hidden > 0 {
+		text += fmt.Sprintf("\n[Not searched: %s that may hold secrets.]", cli.Count(g.hidden, "file"))
+	}
+	if len(g.binary) > 0 {
+		text += "\n[Not searched, as it is binary: " + cli.OneLine(strings.Join(g.binary, ", "), 100) + "]"
 	}
 	return text
 }

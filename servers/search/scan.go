@@ -4,18 +4,21 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io/fs"
-	"strings"
+	"runtime"
 	"sync"
+	"sync/atomic"
 
-	"cinch/internal/serverkit"
-	"cinch/internal/workspace"
+	"github.com/sourcegraph/conc"
+
+	"cinch/servers/search/grams"
+	"cinch/servers/search/match"
+	"cinch/servers/search/tree"
 )
 
-const (
-	maxFileBytes = 256 << 20
-	maxLineBytes = 400
-)
+// filesPerWorker is the least that is worth waking another thread for.
+const filesPerWorker = 16
+
+var errHidden = errors.New("it is guarded")
 
 // scanned is what a search found in one file.
 type scanned struct {
@@ -25,96 +28,110 @@ type scanned struct {
 	err   error
 }
 
-type foundLine struct {
-	number  int
-	text    string
-	matches bool
+var (
+	nothing = new(scanned)
+	readers = sync.Pool{New: func() any { return new(tree.Reader) }}
+)
+
+// scanAll searches files in parallel, and adds them to the result in order.
+func (g *grep) scanAll(ctx context.Context, files []tree.File, candidates grams.Candidates) {
+	var (
+		taken          atomic.Int64
+		isFull, isDone atomic.Bool
+		mu             sync.Mutex
+		added          int
+		waiting        = make([]*scanned, len(candidates.Positions))
+	)
+	work := func() {
+		s := scanner{grep: g, ctx: ctx, matcher: g.pattern.NewMatcher(ctx), reader: readers.Get().(*tree.Reader)}
+		defer readers.Put(s.reader)
+		var ranges []tree.Range
+		for i := taken.Add(1) - 1; i < int64(len(waiting)) && !isDone.Load() && ctx.Err() == nil; i = taken.Add(1) - 1 {
+			ranges = candidates.Ranges(ranges[:0], candidates.Positions[i])
+			found := s.scan(&files[candidates.Positions[i]], ranges, !isFull.Load())
+			mu.Lock()
+			for waiting[i] = found; added < len(waiting) && waiting[added] != nil && !isDone.Load(); added++ {
+				if waiting[added] != nothing {
+					g.add(files[candidates.Positions[added]].Path, waiting[added])
+					isFull.Store(g.page.isFull)
+					isDone.Store(g.hasEnough())
+				}
+			}
+			mu.Unlock()
+		}
+	}
+	var others conc.WaitGroup
+	for range min(runtime.GOMAXPROCS(0)-1, len(waiting)/filesPerWorker) {
+		others.Go(work)
+	}
+	work()
+	others.Wait()
 }
 
-type buffers struct{ file, lower []byte }
+// A scanner searches one file after another.
+type scanner struct {
+	*grep
+	ctx     context.Context
+	matcher *match.Matcher
+	reader  *tree.Reader
+}
 
-var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
-
-func (g *grep) scan(ctx context.Context, path string) (found scanned) {
-	buffers := bufferPool.Get().(*buffers)
-	defer bufferPool.Put(buffers)
-	text, err := workspace.ReadText(path, maxFileBytes, &buffers.file)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return scanned{err: err}
+// scan only counts unless the lines are to be shown.
+func (s *scanner) scan(file *tree.File, ranges []tree.Range, show bool) *scanned {
+	if !file.Type.IsRegular() {
+		return nothing
 	}
-	if bytes.IndexByte(text, '\r') >= 0 {
+	if s.scope.hides(file.Path) {
+		return &scanned{err: errHidden}
+	}
+	show = show && s.Output == "lines"
+	lines := lineCollector{matcher: s.matcher, context: s.ContextLines}
+	needsWhole := s.pattern.Multiline || show && s.ContextLines > 0
+	var err error
+	if !s.pattern.Multiline {
+		lines.collect = show && !needsWhole
+		err = s.reader.Pieces(file, ranges, func(piece tree.Piece) bool {
+			return s.search(&lines, piece) && (!needsWhole || lines.count == 0)
+		})
+	}
+	if needsWhole && (s.pattern.Multiline || lines.count > 0) {
+		var text []byte
+		text, err = s.reader.Whole(file)
+		lines.count, lines.collect = 0, show
+		s.search(&lines, tree.Piece{Text: text, Line: 1})
+	}
+	if lines.count == 0 && err == nil {
+		return nothing
+	}
+	return &scanned{lines.count, lines.lines, err}
+}
+
+// search reports whether the rest of the file is still of use.
+func (s *scanner) search(lines *lineCollector, piece tree.Piece) (more bool) {
+	text := piece.Text
+	if s.pattern.NeedsLF && bytes.IndexByte(text, '\r') >= 0 {
 		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	}
-	lines := lineCollector{text: text, context: g.ContextLines, number: 1, collect: g.Output == "lines"}
-	g.pattern.each(text, &buffers.lower, func(match span) bool {
-		lines.add(match)
-		enough := g.Output == "files" || lines.collect && (lines.count > g.MaxResults || lines.size > serverkit.ResultBudget)
-		return !enough && ctx.Err() == nil
-	})
-	lines.addContextUntil(len(text), 0)
-	return scanned{count: lines.count, lines: lines.lines}
-}
-
-// A lineCollector turns matches, in order, into numbered lines with context.
-type lineCollector struct {
-	text    []byte
-	context int
-	collect bool
-
-	// next is the start of the first line not yet passed, and number its number.
-	next, number int
-	// trailing is how many lines of context the last match is still owed.
-	trailing    int
-	count, size int
-	lines       []foundLine
-}
-
-func (c *lineCollector) add(match span) {
-	if match.start >= len(c.text) && bytes.HasSuffix(c.text, []byte("\n")) || len(c.text) == 0 {
-		return // there is no line there
+	wantsMore := func() bool {
+		return s.Output == "count" || s.Output == "files" && lines.count == 0 || s.Output == "lines" && lines.count-maxUnshown <= s.page.limit
 	}
-	c.addContextUntil(lineAround(c.text, match.start).start, c.context)
-	for c.next < max(match.end, match.start+1) && c.next < len(c.text) {
-		c.take(true, match.start)
-	}
-	c.trailing = c.context
-}
-
-// addContextUntil passes the lines before end, and takes those that follow the
-// last match closely or are among the leading last ones.
-func (c *lineCollector) addContextUntil(end, leading int) {
-	for ; c.trailing > 0 && c.next < end; c.trailing-- {
-		c.take(false, 0)
-	}
-	start := end
-	for ; leading > 0 && start > c.next; leading-- {
-		start = lineAround(c.text, start-1).start
-	}
-	if start > c.next && c.collect && end < len(c.text) {
-		c.number += bytes.Count(c.text[c.next:start], []byte("\n"))
-	}
-	for c.next = max(c.next, start); c.next < end; {
-		c.take(false, 0)
-	}
-}
-
-// take passes one line. A long one is cut to the part around focus.
-func (c *lineCollector) take(matches bool, focus int) {
-	line := lineAround(c.text, c.next)
-	if matches {
-		c.count++
-	}
-	if c.collect && c.size <= serverkit.ResultBudget {
-		start := max(line.start, min(focus-maxLineBytes/4, line.end-maxLineBytes))
-		end := min(line.end, start+maxLineBytes)
-		text := strings.ToValidUTF8(string(c.text[start:end]), "\uFFFD")
-		if start > line.start {
-			text = "[...]" + strings.TrimPrefix(text, "\uFFFD")
+	lines.begin(text, piece.Line)
+	switch {
+	case s.pattern.Multiline:
+		for found := range s.matcher.All(text) {
+			if lines.add(found); !wantsMore() {
+				break
+			}
 		}
-		if end < line.end {
-			text = strings.TrimSuffix(text, "\uFFFD") + "[...]"
+	case lines.collect:
+		for _, end := range s.matcher.Lines(text) {
+			if lines.add(match.Span{Start: match.LineStart(text, end), End: end}); !wantsMore() {
+				break
+			}
 		}
-		c.lines, c.size = append(c.lines, foundLine{c.number, text, matches}), c.size+len(text)+len("1:\n")
+	default:
+		lines.count += len(s.matcher.Lines(text))
 	}
-	c.next, c.number = line.end+1, c.number+1
+	lines.end()
+	return wantsMore() && s.ctx.Err() == nil
 }

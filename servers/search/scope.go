@@ -2,9 +2,7 @@ package search
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,94 +13,110 @@ import (
 
 	"cinch/internal/cli"
 	"cinch/internal/effect"
+	"cinch/internal/policy"
 	"cinch/internal/serverkit"
 	"cinch/internal/workspace"
 )
 
-// timeLimit is under the 60 s after which many clients give up.
-const timeLimit = 30 * time.Second
+const (
+	// timeLimit is under the 60 s after which many clients give up.
+	timeLimit     = 30 * time.Second
+	maxGlobsBytes = 8 << 10
+)
 
 // A scope is the files that a search covers.
 //
-// A glob matches at any depth unless it starts with / or ./, and one that
-// matches a folder covers all that is in it. If its leading folders exist at
-// the top of the workspace they are searched even when git ignores them.
+// A glob matches at any depth unless it starts with / or ./. If its leading
+// folders exist at the top of the workspace they are searched even when git
+// ignores them.
 type scope struct {
 	ws             workspace.Workspace
-	parts          []part
+	guard          policy.Guard
 	includeIgnored bool
 
-	// What the walk came across.
-	ignored    int
+	// named are the files and folders that the call spells out.
+	named []part
+	// trees are searched for what floating matches, or whole if that is empty.
+	trees []workspace.Path
+	// floating and excluded are expressions for [tree.Snapshot.Names].
+	floating, excluded []string
+
+	sources    []source
 	unreadable []string
 }
 
-// A part is a file or folder, and the globs that select from it.
+// A part is a file or folder, and an expression for the rest of the paths below it.
 type part struct {
-	path  workspace.Path
-	globs []string
-	// named means that the call spelled the path out.
-	named bool
+	path workspace.Path
+	rest string
 }
 
-func newScope(ws workspace.Workspace, globs string, includeIgnored bool) (*scope, error) {
-	s := &scope{ws: ws, includeIgnored: includeIgnored}
-	var floating []string
-	for _, glob := range splitGlobs(globs) {
-		if !doublestar.ValidatePattern(glob) {
-			return nil, fmt.Errorf("The glob %q has an unclosed bracket or brace.", cli.OneLine(glob, 100))
-		}
-		anchored := filepath.IsAbs(glob) || slices.ContainsFunc([]string{"./", "../", "~/"}, func(p string) bool { return strings.HasPrefix(glob+"/", p) })
-		if !anchored {
-			floating = append(floating, "**/"+glob, "**/"+glob+"/**")
-		}
-		if err := s.addNamed(glob, anchored); err != nil {
+func newScope(ws workspace.Workspace, guard policy.Guard, list string, includeIgnored bool) (*scope, error) {
+	s := &scope{ws: ws, guard: guard, includeIgnored: includeIgnored}
+	if len(list) > maxGlobsBytes {
+		return nil, fmt.Errorf("The globs are longer than %d bytes.", maxGlobsBytes)
+	}
+	globs := splitGlobs(list)
+	if len(globs) > 1 && s.existsInside(ws.Locate(ws.Dir, list).Real) {
+		globs = []string{list}
+	}
+	for _, glob := range globs {
+		if err := s.add(filepath.ToSlash(glob)); err == errUnclosed {
+			return nil, fmt.Errorf("The glob %q %w.", cli.OneLine(glob, 100), err)
+		} else if err != nil {
 			return nil, err
 		}
 	}
-	if len(floating) > 0 || len(s.parts) == 0 {
-		for _, tree := range ws.Trees() {
-			s.parts = append(s.parts, part{path: ws.Locate(ws.Dir, tree), globs: floating})
+	if len(s.floating) > 0 || len(s.named) == 0 {
+		for _, dir := range ws.Trees() {
+			s.trees = append(s.trees, ws.Locate(ws.Dir, dir))
 		}
 	}
 	return s, nil
 }
 
-// splitGlobs splits at the commas that are outside braces.
-func splitGlobs(list string) (globs []string) {
-	depth, start := 0, 0
-	for i, r := range list + "," {
-		switch {
-		case r == '{':
-			depth++
-		case r == '}':
-			depth--
-		case r == ',' && (depth <= 0 || i == len(list)):
-			if glob := strings.TrimSpace(list[start:i]); glob != "" {
-				globs = append(globs, strings.TrimSuffix(filepath.ToSlash(glob), "/"))
-			}
-			start = i + 1
+func (s *scope) add(glob string) error {
+	exists := s.existsInside(s.ws.Locate(s.ws.Dir, glob).Real)
+	if negated, ok := strings.CutPrefix(glob, "!"); ok && !exists {
+		return s.exclude(negated)
+	}
+	anchored := filepath.IsAbs(glob) || slices.ContainsFunc([]string{"./", "../", "~/"}, func(p string) bool { return strings.HasPrefix(glob+"/", p) })
+	base, rest := glob, ""
+	if !exists && strings.ContainsAny(glob, `*?[{\`) {
+		base, rest = doublestar.SplitPattern(glob)
+	}
+	if !anchored {
+		expression, err := translateGlob(glob)
+		if err == nil {
+			s.floating = append(s.floating, expression)
+		} else if !exists {
+			return err
 		}
 	}
-	return globs
-}
-
-// addNamed adds the file or folder that a glob starts with. Whether that exists
-// is looked up only inside the workspace.
-func (s *scope) addNamed(glob string, anchored bool) error {
-	base, rest := doublestar.SplitPattern(glob)
-	if literal := s.ws.Locate(s.ws.Dir, glob).Real; !strings.ContainsAny(glob, `*?[{\`) || s.existsInside(literal) {
-		base, rest = glob, ""
-	}
 	path, err := s.ws.ResolveToRead(base + "/")
-	if !anchored && (err != nil || base == "." || !s.existsInside(path.Real)) {
+	// Whether a path exists is looked up only inside the workspace.
+	leadsOut := strings.Contains(glob, "/") && path.Link != "" && !s.ws.Contains(path.Real)
+	if !anchored && !leadsOut && (err != nil || base == "." || !s.existsInside(path.Real)) {
 		return nil
 	}
-	named := part{path: path, named: true}
-	if rest != "" {
-		named.globs = []string{rest, rest + "/**"}
+	named := part{path, itselfOrBelow}
+	if rest != "" && err == nil {
+		named.rest, err = translateGlob(rest)
 	}
-	s.parts = append(s.parts, named)
+	s.named = append(s.named, named)
+	return err
+}
+
+func (s *scope) exclude(glob string) error {
+	rest, anchored := strings.CutPrefix(strings.TrimPrefix(glob, filepath.ToSlash(s.ws.Dir)), "/")
+	if !anchored {
+		rest, anchored = strings.CutPrefix(glob, "./")
+	}
+	expression, err := translateGlob(rest)
+	if anchored {
+		expression = "^" + expression
+	}
+	s.excluded = append(s.excluded, expression)
 	return err
 }
 
@@ -114,11 +128,27 @@ func (s *scope) existsInside(path string) bool {
 	return err == nil
 }
 
-func (s *scope) plan(search func(context.Context) string) serverkit.Plan {
+// hides lets a guarded file through if it is named outright, and so was approved.
+func (s *scope) hides(path string) bool {
+	return s.guard.Hides(path) && !s.names(path)
+}
+
+func (s *scope) names(path string) bool {
+	return slices.ContainsFunc(s.named, func(p part) bool { return p.path.Real == path })
+}
+
+// plan runs a search under the time limit, and says if it could not see everything.
+func (s *scope) plan(search func(context.Context) (string, error)) serverkit.Plan {
 	plan := serverkit.Plan{Run: func(ctx context.Context) (serverkit.Step, error) {
 		limited, cancel := context.WithTimeout(ctx, timeLimit)
 		defer cancel()
-		text := search(limited)
+		text, err := search(limited)
+		if err != nil {
+			return nil, err
+		}
+		for _, source := range s.sources {
+			source.root.keepUp(s.guard)
+		}
 		if limited.Err() != nil {
 			text += fmt.Sprintf("\n[Incomplete: stopped after %v. Narrow the search to a folder.]", timeLimit)
 		}
@@ -127,61 +157,13 @@ func (s *scope) plan(search func(context.Context) string) serverkit.Plan {
 		}
 		return serverkit.Result{Text: text}, ctx.Err()
 	}}
-	for _, part := range s.parts {
-		plan.Effects = append(plan.Effects, part.path.Effect(effect.Read))
+	for _, named := range s.named {
+		plan.Effects = append(plan.Effects, named.path.Effect(effect.Read))
+	}
+	for _, dir := range s.trees {
+		plan.Effects = append(plan.Effects, dir.Effect(effect.Read))
 	}
 	return plan
-}
-
-// files lists the scope's files and links, each once, in a stable order.
-func (s *scope) files(ctx context.Context) (files []workspace.Entry) {
-	seen := map[string]bool{}
-	add := func(entry workspace.Entry) {
-		if len(s.parts) == 1 || !seen[entry.Path] {
-			files, seen[entry.Path] = append(files, entry), true
-		}
-	}
-	for _, part := range s.parts {
-		info, err := os.Lstat(part.path.Real)
-		if err == nil {
-			err = part.path.Verify()
-		}
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			s.couldNotRead(part.path.Real, err)
-		case info.IsDir():
-			s.walk(ctx, part, add)
-		default:
-			add(workspace.Entry{Path: part.path.Real, Type: info.Mode().Type()})
-		}
-	}
-	return files
-}
-
-func (s *scope) walk(ctx context.Context, part part, add func(workspace.Entry)) {
-	// Only the end of ctx stops the walk, and plan reports that.
-	_ = s.ws.Folder(part.path.Real).Walk(ctx, func(entry workspace.Entry, err error) error {
-		switch {
-		case err != nil:
-			s.couldNotRead(entry.Path, err)
-		case entry.Ignored && !s.includeIgnored:
-			s.ignored++
-			return fs.SkipDir
-		case !entry.Type.IsDir() && s.selects(part, entry.Path):
-			add(entry)
-		}
-		return nil
-	})
-}
-
-func (s *scope) selects(part part, path string) bool {
-	from := part.path.Real
-	if root := s.ws.RootOf(path); !part.named && root != "" {
-		from = root
-	}
-	rel, _ := workspace.Below(from, path)
-	return len(part.globs) == 0 || slices.ContainsFunc(part.globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, rel) })
 }
 
 func (s *scope) couldNotRead(path string, err error) {
@@ -191,9 +173,29 @@ func (s *scope) couldNotRead(path string, err error) {
 func (s *scope) name(path string) string { return workspace.Spell(s.ws.Name(path)) }
 
 // ignoredRemark keeps a model from concluding that ignored code does not exist.
+// It names the folders first, as they hold the most.
 func (s *scope) ignoredRemark() string {
-	if s.ignored == 0 {
+	const examples = 5
+	var folders, files []string
+	for _, source := range s.sources {
+		for entry := range source.Ignored() {
+			if !s.reaches(entry.Path) {
+				continue
+			}
+			if entry.Type.IsDir() && len(folders) <= examples {
+				folders = append(folders, s.name(entry.Path)+"/")
+			} else if len(files) <= examples {
+				files = append(files, s.name(entry.Path))
+			}
+		}
+	}
+	names := append(folders, files...)
+	if len(names) == 0 {
 		return ""
 	}
-	return "\n[What git ignores was skipped. Set includeIgnoredFiles to search it too.]"
+	if len(names) > examples {
+		names = append(names[:examples], "…")
+	}
+	return "\n[Skipped, as git ignores them: " + cli.OneLine(strings.Join(names, ", "), 200) + ". Set includeIgnoredFiles to search them too.]"
 }
+

@@ -4,6 +4,8 @@ package search
 import (
 	"embed"
 
+	"github.com/spf13/cobra"
+
 	"cinch/internal/serverkit"
 )
 
@@ -19,5 +21,6 @@ func Server() serverkit.Server {
 		Summary: "Find files and text, under git's ignore rules",
 		Prompts: prompts,
 		Tools:   []serverkit.Tool{grepSearch, fileSearch},
+		Commands: []*cobra.Command{indexCommand()},
 	}
 }

@@ -45,7 +45,7 @@ func (c *command) jail(ctx context.Context, temp string) (jail sandbox.Jail, err
 			switch {
 			case entry.Type.IsRegular() && c.Guard.Hides(entry.Path):
 				guarded = append(guarded, entry.Path)
-			case entry.Type.IsDir() && entry.Ignored && slices.Contains(dependencyFolders, entry.Name()):
+			case entry.Type.IsDir() && entry.Excluded && slices.Contains(dependencyFolders, entry.Name()):
 				return fs.SkipDir
 			case entry.Type.IsDir():
 				if inner, ok := git.At(entry.Path); ok {

@@ -118,7 +118,7 @@ var perCommand = []string{"_", "PWD", "OLDPWD", "SHLVL"}
 // carryOver takes the state that a command left, given the environment that it
 // started with. It returns the new folder if that has changed.
 func (s *session) carryOver(file, startDir string, started []string, launch map[string]string, withVariables bool) (newDir string) {
-	data, err := workspace.ReadText(file, maxStateBytes, new([]byte))
+	data, err := workspace.ReadFile(file, maxStateBytes)
 	_ = os.Remove(file)
 	dir, listing, ok := strings.Cut(string(data), "\n"+stateSeparator)
 	if err != nil || !ok {

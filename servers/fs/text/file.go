@@ -15,11 +15,6 @@ type Format struct {
 	crOnly bool
 }
 
-// EndsLinesWithCR tells from the start of a text whether lone CRs end its lines.
-func EndsLinesWithCR(head string) bool {
-	return !strings.Contains(head, "\n") && strings.Contains(strings.TrimSuffix(head, "\r"), "\r")
-}
-
 // Decode returns a file's text, or fails if that could not be written back
 // byte for byte.
 func Decode(data string) (string, Format, error) {
@@ -33,7 +28,7 @@ func Decode(data string) (string, Format, error) {
 			return "", Format{}, errors.New("it is not valid UTF-16, so writing it back would alter other bytes")
 		}
 	}
-	format := Format{encoding, EndsLinesWithCR(text)}
+	format := Format{encoding, workspace.EndsLinesWithCR(text)}
 	if format.crOnly {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}

@@ -1,0 +1,148 @@
+// Package grams is the index that tells which blocks of lines can hold a literal.
+//
+// Each block has a signature: a Bloom filter of every run of three bytes in it,
+// with two bits for each. Signatures are stored a row per bit, so a query
+// reads only the rows of its own literals. Unlike lists of postings this takes no
+// sorting to build, and has a fixed size per block.
+package grams
+
+import (
+	"bytes"
+	"encoding/binary"
+	"unicode/utf8"
+
+	"cinch/servers/search/match"
+	"cinch/servers/search/store"
+	"cinch/servers/search/tree"
+)
+
+const (
+	rowBits = 13
+	rows    = 1 << rowBits
+	// blockBytes is where a block ends, with the line that it has reached.
+	blockBytes = 8 << 10
+	// openCost is the bytes that could be searched in the time it takes to open a file.
+	openCost = 16 << 10
+	// maxFileBytes keeps offsets within 32 bits. A larger file is read by every search.
+	maxFileBytes = 1 << 30
+)
+
+// The parts of a segment, after the rows.
+const (
+	firstBlocksPart = rows + iota
+	offsetsPart
+	linesPart
+)
+
+// Format is the index.
+var Format = store.Format[*Segment]{
+	Name: "grams-1",
+	Cost: func(file *tree.File) int64 {
+		if file.Size > maxFileBytes {
+			return 0
+		}
+		return file.Size + openCost
+	},
+	SegmentCost: 192 << 20,
+	NewBuilder:  func() store.Builder { return new(builder) },
+	Open:        open,
+}
+
+// blocks says where each block lies.
+type blocks struct {
+	// firstBlocks has an entry for each record, and one for the end.
+	firstBlocks    []uint32
+	offsets, lines []uint32
+}
+
+type builder struct {
+	blocks
+	// columns holds the signatures of 64 blocks each, a word per row.
+	columns []*[rows]uint64
+	folded  []byte
+}
+
+func (b *builder) Add(reader *tree.Reader, file *tree.File) error {
+	b.firstBlocks = append(b.firstBlocks, uint32(len(b.offsets)))
+	return reader.Pieces(file, nil, func(piece tree.Piece) bool {
+		if piece.Offset < 0 {
+			b.addBlock(piece.Text, 0, 1)
+			return true
+		}
+		for text := piece.Text; len(text) > 0; {
+			block := text
+			if len(text) > blockBytes*5/4 {
+				block = text[:min(match.LineEnd(text, blockBytes)+1, len(text))]
+			}
+			b.addBlock(block, piece.Offset, piece.Line)
+			piece.Offset, piece.Line = piece.Offset+int64(len(block)), piece.Line+bytes.Count(block, []byte("\n"))
+			text = text[len(block):]
+		}
+		return true
+	})
+}
+
+func (b *builder) addBlock(text []byte, offset int64, line int) {
+	block := len(b.offsets)
+	if block%64 == 0 {
+		b.columns = append(b.columns, new([rows]uint64))
+	}
+	b.offsets, b.lines = append(b.offsets, uint32(offset)), append(b.lines, uint32(line))
+	b.folded = append(fold(b.folded[:0], text), padding...)
+	sign(b.columns[block/64], 1<<(block%64), b.folded)
+}
+
+// padding lets the last three bytes of a text be loaded as a word.
+const padding = "\n"
+
+// fold appends text as [match.Fold] has it, but leaves ASCII to [rowsAt].
+func fold(folded, text []byte) []byte {
+	const highBits = 0x8080808080808080
+	for len(text) > 0 {
+		ascii := 0
+		for ascii+8 <= len(text) && binary.LittleEndian.Uint64(text[ascii:])&highBits == 0 {
+			ascii += 8
+		}
+		for ascii < len(text) && text[ascii] < utf8.RuneSelf {
+			ascii++
+		}
+		if folded, text = append(folded, text[:ascii]...), text[ascii:]; len(text) > 0 {
+			r, width := utf8.DecodeRune(text)
+			folded, text = utf8.AppendRune(folded, match.Fold(r)), text[width:]
+		}
+	}
+	return folded
+}
+
+func sign(column *[rows]uint64, bit uint64, text []byte) {
+	for ; len(text) >= 4; text = text[1:] {
+		first, second := rowsAt(text)
+		column[first] |= bit
+		column[second] |= bit
+	}
+}
+
+// rowsAt returns the rows of the three bytes that open a text of at least four.
+func rowsAt(text []byte) (first, second uint64) {
+	const caseBits = 0x202020 // make ASCII letters lower case, and merge a few other bytes
+	hash := uint64(binary.LittleEndian.Uint32(text)&0xffffff|caseBits) * 0x9E3779B97F4A7C15
+	return hash >> (64 - rowBits), hash >> (64 - 2*rowBits) % rows
+}
+
+func (b *builder) Parts() [][]byte {
+	const tile = 64 // rows that are written together, for the processor's cache
+	rowBytes := 8 * len(b.columns)
+	matrix := make([]byte, rows*rowBytes)
+	for first := 0; first < rows; first += tile {
+		for i, column := range b.columns {
+			for row, word := range column[first : first+tile] {
+				binary.LittleEndian.PutUint64(matrix[(first+row)*rowBytes+8*i:], word)
+			}
+		}
+	}
+	parts := make([][]byte, rows, rows+4)
+	for row := range parts {
+		parts[row] = matrix[row*rowBytes:][:rowBytes]
+	}
+	return append(parts, store.Pack(append(b.firstBlocks, uint32(len(b.offsets)))), store.Pack(b.offsets), store.Pack(b.lines))
+}
