@@ -1,14 +1,14 @@
 // Package grams is the index that tells which blocks of lines can hold a literal.
 //
-// Each block has a signature: a Bloom filter of every run of three bytes in it,
-// with two bits for each. Signatures are stored a row per bit, so a query
-// reads only the rows of its own literals. Unlike lists of postings this takes no
-// sorting to build, and has a fixed size per block.
+// Every run of three bytes, without its letter case, is hashed to a row, which
+// lists the blocks that have such a run. A row is the gaps between its blocks as
+// varints or, if that would be no shorter, a bit for each block.
 package grams
 
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"unicode/utf8"
 
 	"cinch/servers/search/match"
@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	rowBits = 13
+	rowBits = 16
 	rows    = 1 << rowBits
 	// blockBytes is where a block ends, with the line that it has reached.
 	blockBytes = 8 << 10
@@ -57,8 +57,12 @@ type blocks struct {
 
 type builder struct {
 	blocks
-	// columns holds the signatures of 64 blocks each, a word per row.
-	columns []*[rows]uint64
+	rows [rows]struct {
+		gaps []byte
+		last uint32
+	}
+	// recent has a bit in each row for up to 64 blocks, and takes no branch to fill.
+	recent [rows]uint64
 	folded  []byte
 }
 
@@ -84,18 +88,18 @@ func (b *builder) Add(reader *tree.Reader, file *tree.File) error {
 
 func (b *builder) addBlock(text []byte, offset int64, line int) {
 	block := len(b.offsets)
-	if block%64 == 0 {
-		b.columns = append(b.columns, new([rows]uint64))
+	if block%64 == 0 && block > 0 {
+		b.flush()
 	}
 	b.offsets, b.lines = append(b.offsets, uint32(offset)), append(b.lines, uint32(line))
 	b.folded = append(fold(b.folded[:0], text), padding...)
-	sign(b.columns[block/64], 1<<(block%64), b.folded)
+	mark(&b.recent, 1<<(block%64), b.folded)
 }
 
 // padding lets the last three bytes of a text be loaded as a word.
 const padding = "\n"
 
-// fold appends text as [match.Fold] has it, but leaves ASCII to [rowsAt].
+// fold appends text as [match.Fold] has it, but leaves ASCII to [rowAt].
 func fold(folded, text []byte) []byte {
 	const highBits = 0x8080808080808080
 	for len(text) > 0 {
@@ -114,35 +118,41 @@ func fold(folded, text []byte) []byte {
 	return folded
 }
 
-func sign(column *[rows]uint64, bit uint64, text []byte) {
+func mark(recent *[rows]uint64, bit uint64, text []byte) {
 	for ; len(text) >= 4; text = text[1:] {
-		first, second := rowsAt(text)
-		column[first] |= bit
-		column[second] |= bit
+		recent[rowAt(text)] |= bit
 	}
 }
 
-// rowsAt returns the rows of the three bytes that open a text of at least four.
-func rowsAt(text []byte) (first, second uint64) {
+// rowAt returns the row of the three bytes that open a text of at least four.
+func rowAt(text []byte) uint32 {
 	const caseBits = 0x202020 // make ASCII letters lower case, and merge a few other bytes
-	hash := uint64(binary.LittleEndian.Uint32(text)&0xffffff|caseBits) * 0x9E3779B97F4A7C15
-	return hash >> (64 - rowBits), hash >> (64 - 2*rowBits) % rows
+	return (binary.LittleEndian.Uint32(text)&0xffffff | caseBits) * 0x9E3779B1 >> (32 - rowBits)
+}
+
+// flush moves the recent blocks to the rows.
+func (b *builder) flush() {
+	first := uint32(len(b.offsets)-1) &^ 63
+	for i, word := range &b.recent {
+		if word == 0 {
+			continue
+		}
+		row := &b.rows[i]
+		for b.recent[i] = 0; word != 0; word &= word - 1 {
+			block := first + uint32(bits.TrailingZeros64(word))
+			row.gaps, row.last = binary.AppendUvarint(row.gaps, uint64(block-row.last)), block
+		}
+	}
 }
 
 func (b *builder) Parts() [][]byte {
-	const tile = 64 // rows that are written together, for the processor's cache
-	rowBytes := 8 * len(b.columns)
-	matrix := make([]byte, rows*rowBytes)
-	for first := 0; first < rows; first += tile {
-		for i, column := range b.columns {
-			for row, word := range column[first : first+tile] {
-				binary.LittleEndian.PutUint64(matrix[(first+row)*rowBytes+8*i:], word)
-			}
+	b.flush()
+	parts, set := make([][]byte, rows, rows+4), newBlockSet(len(b.offsets))
+	for i := range parts {
+		if parts[i] = b.rows[i].gaps; len(parts[i]) >= 8*len(set) {
+			set.readGaps(parts[i])
+			parts[i] = store.Pack(set)
 		}
-	}
-	parts := make([][]byte, rows, rows+4)
-	for row := range parts {
-		parts[row] = matrix[row*rowBytes:][:rowBytes]
 	}
 	return append(parts, store.Pack(append(b.firstBlocks, uint32(len(b.offsets)))), store.Pack(b.offsets), store.Pack(b.lines))
 }

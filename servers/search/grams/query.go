@@ -1,10 +1,8 @@
 package grams
 
 import (
-	"encoding/binary"
 	"errors"
 	"math"
-	"math/bits"
 	"slices"
 
 	"cinch/servers/search/match"
@@ -15,7 +13,7 @@ import (
 // maxRunsPerLiteral is past where more runs still rule blocks out.
 const maxRunsPerLiteral = 32
 
-// A Segment is the signatures of some files.
+// A Segment is the index of some files.
 type Segment struct {
 	blocks
 	parts store.Parts
@@ -55,7 +53,7 @@ func Find(index *store.Index[*Segment], snapshot *tree.Snapshot, pattern *match.
 	view := index.View(snapshot)
 	c := Candidates{Positions: slices.Clone(view.Missing), view: view, blocks: make([]blockSet, len(view.Segments))}
 	for i, bound := range view.Segments {
-		q := query{Segment: bound.Content, wholeFiles: pattern.Multiline}
+		q := query{Segment: bound.Content, wholeFiles: pattern.Multiline, listed: newBlockSet(len(bound.Content.offsets))}
 		if c.blocks[i] = q.meeting(pattern.Need, q.everything()); q.err != nil {
 			index.Discard(bound)
 			c.Positions, c.blocks[i] = append(c.Positions, bound.Positions...), nil
@@ -105,11 +103,12 @@ type query struct {
 	// wholeFiles means that a need's literals may stand in different blocks.
 	wholeFiles bool
 	row        []byte
+	listed blockSet
 	err        error
 }
 
 func (q *query) everything() blockSet {
-	set := make(blockSet, (len(q.offsets)+63)/64)
+	set := newBlockSet(len(q.offsets))
 	set.add(0, len(q.offsets))
 	return set
 }
@@ -128,8 +127,9 @@ func (q *query) meeting(need match.Need, set blockSet) blockSet {
 	for _, part := range need.Parts {
 		set = q.meeting(part, set)
 	}
-	for _, row := range rowsOf(need.Literal) {
-		if !q.intersect(set, int(row)) {
+	literal := []byte(need.Literal + padding)
+	for at := 0; at+4 <= len(literal); at += 1 + len(literal)/maxRunsPerLiteral {
+		if !q.intersect(set, rowAt(literal[at:])) {
 			return set
 		}
 	}
@@ -145,44 +145,23 @@ func (q *query) meeting(need match.Need, set blockSet) blockSet {
 	return set
 }
 
-// rowsOf spreads its choice over a long literal.
-func rowsOf(literal string) (found []uint64) {
-	padded := []byte(literal + padding)
-	for at := 0; at+3 <= len(literal); at += 1 + len(literal)/maxRunsPerLiteral {
-		first, second := rowsAt(padded[at:])
-		found = append(found, first, second)
-	}
-	return found
-}
-
 // intersect reports whether any block is left.
-func (q *query) intersect(set blockSet, row int) bool {
+func (q *query) intersect(set blockSet, row uint32) bool {
 	if q.err == nil {
-		q.row, q.err = q.parts.Read(row, q.row)
+		q.row, q.err = q.parts.Read(int(row), q.row)
+	}
+	if q.err != nil {
+		return false
+	}
+	if len(q.row) == 8*len(set) {
+		q.listed.readBits(q.row)
+	} else {
+		q.listed.readGaps(q.row)
 	}
 	var left uint64
-	for i := 0; i < len(set) && q.err == nil; i++ {
-		set[i] &= binary.LittleEndian.Uint64(q.row[8*i:])
+	for i := range set {
+		set[i] &= q.listed[i]
 		left |= set[i]
 	}
 	return left != 0
-}
-
-// A blockSet has a bit for each block of a segment.
-type blockSet []uint64
-
-func (s blockSet) has(block int) bool { return s[block/64]&(1<<(block%64)) != 0 }
-
-func (s blockSet) add(first, end int) {
-	for block := first; block < end; block = block/64*64 + 64 {
-		s[block/64] |= (1<<min(end-block, 64) - 1) << (block % 64)
-	}
-}
-
-func (s blockSet) each(visit func(block int)) {
-	for i, word := range s {
-		for ; word != 0; word &= word - 1 {
-			visit(64*i + bits.TrailingZeros64(word))
-		}
-	}
 }
