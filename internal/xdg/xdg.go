@@ -6,12 +6,21 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 )
 
 // Home is the user's home folder, or "" if there is none.
 func Home() string {
 	home, _ := os.UserHomeDir()
 	return home
+}
+
+// ExpandHome replaces a leading ~ that is a path element of its own.
+func ExpandHome(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return Home() + path[1:]
+	}
+	return path
 }
 
 // ConfigHome holds the configuration of all of the user's programs.

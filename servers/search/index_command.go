@@ -14,12 +14,14 @@ import (
 	"cinch/internal/policy"
 	"cinch/internal/workspace"
 	"cinch/servers/search/grams"
+	"cinch/servers/search/semantic"
 	"cinch/servers/search/store"
 	"cinch/servers/search/tree"
 )
 
 func indexCommand() *cobra.Command {
 	var roots []string
+	var withMeaning bool
 	cmd := &cobra.Command{
 		Use:   "index [DIR]...",
 		Short: "Index a workspace ahead of time; a server would do it in the background",
@@ -34,14 +36,15 @@ func indexCommand() *cobra.Command {
 			if len(ws.Roots) == 0 {
 				return cli.Usagef("the home and root folders are not workspaces; name a project's folder")
 			}
-			return indexWorkspace(cmd.Context(), ws)
+			return indexWorkspace(cmd.Context(), ws, withMeaning)
 		},
 	}
 	cmd.Flags().StringArrayVar(&roots, "root", nil, "index `DIR`, like an argument (repeatable)")
+	cmd.Flags().BoolVar(&withMeaning, "semantic", false, "also index for semantic_search and symbol_search, which takes several times as long")
 	return cmd
 }
 
-func indexWorkspace(ctx context.Context, ws workspace.Workspace) error {
+func indexWorkspace(ctx context.Context, ws workspace.Workspace, withMeaning bool) error {
 	settings, err := loadSettings(ws)
 	if err != nil {
 		return err
@@ -51,6 +54,16 @@ func indexWorkspace(ctx context.Context, ws workspace.Workspace) error {
 		files := tree.New(ws, dir, false)
 		fmt.Printf("%s: %s\n", cli.Printable(dir), cli.Count(len(files.Latest(ctx).Files), "file"))
 		if err := save(ctx, "text", store.New(grams.Format, dir), files, job); err != nil {
+			return err
+		}
+		if !withMeaning {
+			continue
+		}
+		model, err := currentModel(ws)
+		if err == nil {
+			err = save(ctx, "meaning and symbols", store.New(semantic.Format(dir, model), dir), files, job)
+		}
+		if err != nil {
 			return err
 		}
 	}

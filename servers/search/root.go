@@ -21,6 +21,8 @@ const (
 	// maxRoots bounds the memory and the watches of a server that many work trees pass through.
 	maxRoots        = 16
 	defaultCacheMiB = 4096
+	// memoryCacheBytes is what an index may take where the cache cannot be written.
+	memoryCacheBytes = 256 << 20
 	// upkeepDelay lets fresh files settle, and a server that is asked once leave in peace.
 	upkeepDelay = 100 * time.Millisecond
 )
@@ -33,8 +35,12 @@ type root struct {
 	tree     *tree.Tree
 	grams    *store.Index[*grams.Segment]
 	isLoaded atomic.Bool
+	// meaning is nil until a search needs it.
+	meaning atomic.Pointer[meaning]
 
 	upkeep chan policy.Guard
+	// life ends when the root is dropped.
+	life context.Context
 	stop   context.CancelFunc
 }
 
@@ -64,7 +70,7 @@ func rootAt(ws workspace.Workspace, dir string) *root {
 
 func newRoot(ws workspace.Workspace, dir string) *root {
 	ctx, stop := context.WithCancel(context.Background())
-	r := &root{ws: ws, dir: dir, tree: tree.New(ws, dir, false), grams: store.New(grams.Format, dir), upkeep: make(chan policy.Guard, 1), stop: stop}
+	r := &root{ws: ws, dir: dir, tree: tree.New(ws, dir, false), grams: store.New(grams.Format, dir), upkeep: make(chan policy.Guard, 1), life: ctx, stop: stop}
 	go r.runUpkeep(ctx)
 	return r
 }
@@ -97,14 +103,22 @@ func (r *root) runUpkeep(ctx context.Context) {
 				r.snapshot(ctx, tree.Names)
 			}
 			r.tree.Watch(ctx)
-			job := store.Job{Hides: guard.Hides, Workers: max(1, runtime.GOMAXPROCS(0)/2)}
-			if !cacheFailed && r.grams.IsBehind(r.tree.Latest(ctx), job) {
-				settings, _ := loadSettings(r.ws) // a call reports broken settings
-				job.CacheBytes = cacheBytes(settings)
+			latest, job := r.tree.Latest(ctx), store.Job{Hides: guard.Hides}
+			if m := r.meaning.Load(); m != nil && m.index.IsBehind(latest, job) {
+				<-m.save(r, guard)
+			}
+			if !cacheFailed && r.grams.IsBehind(latest, job) {
+				job = r.backgroundJob(guard)
+				job.Workers = max(1, runtime.GOMAXPROCS(0)/2)       // nobody waits for it
 				cacheFailed = r.grams.Save(ctx, r.tree, job) != nil // searches then read what it lacks
 			}
 		}
 	}
+}
+
+func (r *root) backgroundJob(guard policy.Guard) store.Job {
+	settings, _ := loadSettings(r.ws) // a call reports broken settings
+	return store.Job{Hides: guard.Hides, CacheBytes: cacheBytes(settings), MemoryBytes: memoryCacheBytes}
 }
 
 func loadSettings(ws workspace.Workspace) (config.Settings, error) {

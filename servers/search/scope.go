@@ -33,6 +33,8 @@ type scope struct {
 	ws             workspace.Workspace
 	guard          policy.Guard
 	includeIgnored bool
+	// needsTrees means that a named part must be taken from its whole tree.
+	needsTrees bool
 
 	// named are the files and folders that the call spells out.
 	named []part

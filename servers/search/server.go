@@ -1,4 +1,4 @@
-// Package search is the MCP server that finds files and text in a workspace.
+// Package search is the MCP server that finds files, text and code in a workspace.
 package search
 
 import (
@@ -18,9 +18,9 @@ var reads = serverkit.Behaviour{ReadOnly: true}
 func Server() serverkit.Server {
 	return serverkit.Server{
 		Name:    "search",
-		Summary: "Find files and text, under git's ignore rules",
+		Summary: "Find files, text, definitions and code by its meaning, under git's ignore rules",
 		Prompts: prompts,
-		Tools:   []serverkit.Tool{grepSearch, fileSearch},
-		Commands: []*cobra.Command{indexCommand()},
+		Tools:   []serverkit.Tool{grepSearch, fileSearch, semanticSearch, symbolSearch},
+		Commands: []*cobra.Command{indexCommand(), pullCommand()},
 	}
 }

@@ -35,7 +35,7 @@ func (s *scope) gather(ctx context.Context, detail func(*root) tree.Detail) erro
 		}
 	}
 	for _, part := range s.named {
-		if len(s.trees) == 0 && !s.includeIgnored && workspace.IsFolder(part.path.Real) {
+		if len(s.trees) == 0 && !s.includeIgnored && (s.needsTrees || workspace.IsFolder(part.path.Real)) {
 			trees = s.addRootOf(ctx, part.path.Real, trees, detail)
 		}
 		if at := slices.IndexFunc(trees, func(t source) bool { return t.holds(part.path) }); at >= 0 {
@@ -74,7 +74,7 @@ func (s *scope) addRootOf(ctx context.Context, dir string, trees []source, detai
 		if !workspace.Within(top, dir) || !s.ws.Contains(top) || slices.ContainsFunc(trees, func(t source) bool { return t.root.dir == top }) {
 			continue
 		}
-		if r := rootAt(s.ws, top); !r.isLoaded.Load() {
+		if r := rootAt(s.ws, top); !r.isLoaded.Load() && !s.needsTrees {
 			r.keepUp(s.guard)
 		} else if found, ok := s.open(ctx, s.ws.Locate(s.ws.Dir, top), detail); ok {
 			return append(trees, found)

@@ -21,21 +21,15 @@ type Server struct {
 	pid int
 }
 
-// Start runs a binary with root as its workspace, and cache as its cache folder.
-func Start(ctx context.Context, binary, root, cache string) (*Server, error) {
-	cmd := Command(ctx, binary, cache, "--root", root)
+// Start runs a binary with root as its workspace, and home as its cache and config folder.
+func Start(ctx context.Context, binary, root, home string) (*Server, error) {
+	cmd := exec.CommandContext(ctx, binary, "--root", root)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "XDG_CACHE_HOME="+home, "XDG_CONFIG_HOME="+home), os.Stderr
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "rig"}, nil).Connect(ctx, &mcp.CommandTransport{Command: cmd}, nil)
 	if err != nil {
 		return nil, err
 	}
 	return &Server{session, cmd.Process.Pid}, nil
-}
-
-// Command prepares a binary to run with the given cache folder.
-func Command(ctx context.Context, binary, cache string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, binary, args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "XDG_CACHE_HOME="+cache), os.Stderr
-	return cmd
 }
 
 // Call returns a tool's text.

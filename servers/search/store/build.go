@@ -37,6 +37,8 @@ type Job struct {
 	Hides func(path string) bool
 	// CacheBytes limits all indexes together.
 	CacheBytes int64
+	// MemoryBytes is how much to keep in memory if the cache cannot be written.
+	MemoryBytes int64
 	// Workers is all processors if it is 0.
 	Workers int
 	// Progress, if set, is told the cost that is done, and all of it.
@@ -55,12 +57,11 @@ type work[S any] struct {
 func (x *Index[S]) plan(v *View[S], job Job, saved bool) (w work[S]) {
 	positions := slices.Clone(v.Missing)
 	isScrap := func(b Bound[S]) bool {
-		return (b.segment.name != "") == saved && x.costOf(v, b.Positions, x.format.SegmentCost/8) < x.format.SegmentCost/8
+		return b.segment.isSaved == saved && x.costOf(v, b.Positions, x.format.SegmentCost/8) < x.format.SegmentCost/8
 	}
 	scraps := len(slices.DeleteFunc(slices.Clone(v.Segments), func(b Bound[S]) bool { return !isScrap(b) }))
 	for _, b := range v.Segments {
-		inMemory := b.segment.name == ""
-		if inMemory && saved || inMemory != saved && (b.live*2 < len(b.Positions) || scraps > maxScraps && isScrap(b)) {
+		if saved && !b.segment.isSaved || saved == b.segment.isSaved && (b.live*2 < len(b.Positions) || scraps > maxScraps && isScrap(b)) {
 			positions, w.replaces = append(positions, b.Positions...), append(w.replaces, b.segment)
 		}
 	}
@@ -102,7 +103,7 @@ func (x *Index[S]) Cover(ctx context.Context, snapshot *tree.Snapshot, job Job, 
 	if len(w.files) == 0 {
 		return v, true
 	}
-	err := x.build(ctx, w, job, x.addInMemory)
+	err := x.build(ctx, w, job, func(data []byte) error { return x.addInMemory(data, false) })
 	return x.View(snapshot), err == nil
 }
 
@@ -125,9 +126,7 @@ func (x *Index[S]) IsBehind(snapshot *tree.Snapshot, job Job) bool {
 // Save indexes what the cache lacks of a tree, if that is enough to gain by. While
 // another process is at it, Save takes over that one's segments as they appear.
 func (x *Index[S]) Save(ctx context.Context, t *tree.Tree, job Job) error {
-	if err := os.MkdirAll(x.dir, 0o700); err != nil {
-		return err
-	}
+	_ = os.MkdirAll(x.dir, 0o700) // writing a segment reports the failure
 	lock := flock.New(filepath.Join(x.dir, "lock"))
 	defer lock.Close()
 	for locked := false; !locked; {
@@ -157,8 +156,23 @@ func (x *Index[S]) Save(ctx context.Context, t *tree.Tree, job Job) error {
 		return nil
 	}
 	// What is saved anew must not count against the limit twice.
-	x.drop(slices.DeleteFunc(slices.Clone(w.replaces), func(s *segment[S]) bool { return s.name == "" }))
-	return x.build(ctx, w, job, func(data []byte) error { return x.addToCache(data, job.CacheBytes) })
+	x.drop(slices.DeleteFunc(slices.Clone(w.replaces), func(s *segment[S]) bool { return !s.isSaved }))
+	return x.build(ctx, w, job, func(data []byte) error {
+		err := x.addToCache(data, job.CacheBytes)
+		if err != nil && err != ErrFull && x.bytesInMemory()+int64(len(data)) <= job.MemoryBytes {
+			return x.addInMemory(data, true)
+		}
+		return err
+	})
+}
+
+func (x *Index[S]) bytesInMemory() (size int64) {
+	for _, s := range x.segments {
+		if s.name == "" {
+			size += s.size
+		}
+	}
+	return size
 }
 
 func (x *Index[S]) addToCache(data []byte, limit int64) error {

@@ -56,6 +56,8 @@ type segment[S any] struct {
 	content S
 	// name is that of its file. One without is only in memory.
 	name     string
+	// isSaved is also set for one that is in memory because it could not be written.
+	isSaved bool
 	size     int64
 	versions []uint64
 }
@@ -152,7 +154,7 @@ func (x *Index[S]) addFile(name string) error {
 	}
 	size, err := file.Seek(0, io.SeekEnd)
 	if err == nil {
-		err = x.add(name, file, size)
+		err = x.add(name, true, file, size)
 	}
 	if err != nil {
 		file.Close()
@@ -160,18 +162,18 @@ func (x *Index[S]) addFile(name string) error {
 	return err
 }
 
-func (x *Index[S]) addInMemory(data []byte) error {
-	return x.add("", bytes.NewReader(data), int64(len(data)))
+func (x *Index[S]) addInMemory(data []byte, isSaved bool) error {
+	return x.add("", isSaved, bytes.NewReader(data), int64(len(data)))
 }
 
-func (x *Index[S]) add(name string, data io.ReaderAt, size int64) error {
+func (x *Index[S]) add(name string, isSaved bool, data io.ReaderAt, size int64) error {
 	parts, versions, err := decode(x.format.Name, data, size)
 	if err != nil {
 		return err
 	}
 	content, err := x.format.Open(parts)
 	if err == nil {
-		x.segments = append(x.segments, &segment[S]{content, name, size, versions})
+		x.segments = append(x.segments, &segment[S]{content, name, isSaved, size, versions})
 		x.place(len(x.segments) - 1)
 	}
 	return err

@@ -70,6 +70,9 @@ func decode(format string, data io.ReaderAt, size int64) (parts Parts, versions 
 	return parts, versions, err
 }
 
+// Count is how many parts the builder made.
+func (p Parts) Count() int { return len(p.table)/entryBytes - 1 }
+
 // Read returns a part, in the given buffer if that is large enough.
 func (p Parts) Read(part int, buffer []byte) ([]byte, error) {
 	start, entry := uint32(1), p.table[part*entryBytes:]

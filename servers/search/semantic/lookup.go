@@ -1,0 +1,205 @@
+package semantic
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/sourcegraph/conc/iter"
+
+	"cinch/servers/search/match"
+	"cinch/servers/search/store"
+	"cinch/servers/search/symbols"
+)
+
+// A Fit is how well a definition answers a lookup. A lower one is better.
+type Fit uint64
+
+// How a name can match, from the best way to the worst.
+const (
+	exactly = iota
+	butForStyle
+	asPrefix
+	asParts
+	byInitials
+	notAtAll
+)
+
+// A Lookup is a search for definitions by name.
+type Lookup struct {
+	name, owner string
+	folded      []byte
+	spelling    byte
+	ownerMark   [2]byte
+	// together finds the letters in a row. apart lets them jump to the start of a later part.
+	together, apart *match.Pattern
+}
+
+// qualifiedName takes Owner.name apart in the ways that languages write it, and drops
+// any parentheses after it.
+var qualifiedName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:\S*?([\pL\pN_$]+)[)>]*(?:\.|::|#|->|\\))?([\pL\pN_$~]+[?!]?)(?:\(.*\))?$`)
+})
+
+var nameBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// NewLookup returns nil for a query that names nothing.
+func NewLookup(query string) *Lookup {
+	l := &Lookup{name: strings.TrimSpace(query)}
+	if parts := qualifiedName().FindStringSubmatch(l.name); parts != nil {
+		l.owner, l.name = parts[1], parts[2]
+	}
+	if l.folded = []byte(foldName(l.name)); len(l.folded) == 0 {
+		return nil
+	}
+	l.spelling, l.ownerMark = spellingMark(l.name), ownerMark(l.owner)
+	var apart strings.Builder
+	for i, r := range string(l.folded) {
+		if capital := regexp.QuoteMeta(string(unicode.ToUpper(r))); i == 0 {
+			apart.WriteString(capital)
+		} else {
+			apart.WriteString("(?:" + regexp.QuoteMeta(string(r)) + "|.*" + capital + ")")
+		}
+	}
+	var err error
+	l.together, _ = match.Compile(string(l.folded), match.Options{})
+	if l.apart, err = match.Compile(apart.String(), match.Options{IsRegexp: true, CaseSensitive: true}); err != nil {
+		return nil
+	}
+	return l
+}
+
+// way says how a line of a list of names matches, if that is not only by initials.
+func (l *Lookup) way(line []byte) int {
+	humps := line[headerBytes:]
+	for at := 0; at+len(l.folded) <= len(humps); at++ {
+		switch {
+		case at > 0 && 'a' <= humps[at] && humps[at] <= 'z' || !bytes.EqualFold(humps[at:at+len(l.folded)], l.folded):
+		case at > 0:
+			return asParts
+		case len(humps) > len(l.folded):
+			return asPrefix
+		case line[spellingAt] == l.spelling:
+			return exactly
+		default:
+			return butForStyle
+		}
+	}
+	return notAtAll
+}
+
+// fit orders by the way of the match, the qualifier, the file's role, the kind of
+// definition, and last the length of the name.
+func (l *Lookup) fit(way int, line []byte, path string, r role) Fit {
+	qualifier := 0
+	if l.owner != "" && [2]byte(line[ownerAt:]) != l.ownerMark {
+		qualifier = 2 - int(bitIf(strings.Contains(foldName(path), foldName(l.owner)))) // it may be a package
+	}
+	return Fit(max(way, butForStyle))<<48 | Fit(qualifier)<<40 | Fit(bitIf(way != exactly))<<36 | Fit(bitIf(r != source))<<32 |
+		Fit(line[standingAt])<<24 | Fit(min(len(line), 1<<16))
+}
+
+// IsWhole reports whether the whole name matched.
+func (f Fit) IsWhole() bool { return f>>48 == butForStyle }
+
+// A Lead is a definition that the index says a file has.
+type Lead struct {
+	Position int32
+	Fit      Fit
+	role     role
+}
+
+// Leads returns all that match, best first. Names are matched by their initials only
+// if none matches otherwise.
+func (l *Lookup) Leads(ctx context.Context, view *View, root string, accept func(position int32) bool) (leads []Lead, err error) {
+	for _, pass := range []struct {
+		part     int
+		pattern  *match.Pattern
+		isNeeded func() bool
+	}{
+		{namesPart, l.together, func() bool { return true }},
+		{bulkNamesPart, l.together, func() bool { return !slices.ContainsFunc(leads, func(lead Lead) bool { return lead.Fit.IsWhole() }) }},
+		{namesPart, l.apart, func() bool { return len(leads) == 0 }},
+	} {
+		if !pass.isNeeded() {
+			continue
+		}
+		found, err := iter.MapErr(view.Segments, func(bound *store.Bound[*Segment]) ([]Lead, error) {
+			return l.leadsIn(ctx, view, root, *bound, pass.part, pass.pattern)
+		})
+		if err != nil {
+			return nil, err
+		}
+		last, isAccepted := int32(-1), false
+		leads = append(leads, slices.DeleteFunc(slices.Concat(found...), func(lead Lead) bool {
+			if lead.Position != last {
+				last, isAccepted = lead.Position, accept(lead.Position)
+			}
+			return !isAccepted
+		})...)
+	}
+	slices.SortFunc(leads, func(a, b Lead) int { return cmp.Or(cmp.Compare(a.Fit, b.Fit), cmp.Compare(a.Position, b.Position)) })
+	return leads, nil
+}
+
+func (l *Lookup) leadsIn(ctx context.Context, view *View, root string, bound store.Bound[*Segment], part int, pattern *match.Pattern) (leads []Lead, err error) {
+	buffer := nameBuffers.Get().(*[]byte)
+	defer nameBuffers.Put(buffer)
+	if *buffer, err = bound.Content.parts.Read(part, *buffer); err != nil {
+		return nil, Damaged{bound}
+	}
+	list, files, record := *buffer, bound.Content.files, 0
+	for _, end := range pattern.NewMatcher(ctx).Lines(list) {
+		for int(files[record+1].namesStart[part-namesPart]) <= end {
+			record++
+		}
+		line, way := list[match.LineStart(list, end):end], byInitials
+		if pattern == l.together {
+			way = l.way(line)
+		}
+		if position := bound.Positions[record]; position >= 0 && way != notAtAll {
+			path := strings.TrimPrefix(view.Files[position].Path, root)
+			leads = append(leads, Lead{position, l.fit(way, line, path, files[record].role), files[record].role})
+		}
+	}
+	return leads, nil
+}
+
+// A Definition is a symbol that a lookup matches.
+type Definition struct {
+	symbols.Symbol
+	Fit Fit
+}
+
+// Among returns the symbols of a file that match. lead is that file's, or else zero.
+func (l *Lookup) Among(ctx context.Context, defined []symbols.Symbol, path string, lead Lead) (found []Definition) {
+	var list []byte
+	for _, symbol := range defined {
+		list = appendName(list, symbol)
+	}
+	initials := l.apart.NewMatcher(ctx).Lines(list)
+	end := -1
+	for _, symbol := range defined {
+		start := end + 1
+		end = match.LineEnd(list, start)
+		way := l.way(list[start:end])
+		if _, ok := slices.BinarySearch(initials, end); ok {
+			way = min(way, byInitials)
+		}
+		if way == exactly && symbol.Name != l.name { // the mark is only a hash
+			way = butForStyle
+		}
+		if way != notAtAll {
+			found = append(found, Definition{symbol, l.fit(way, list[start:end], path, lead.role)})
+		}
+	}
+	return found
+}
+
+// IsByInitials reports whether the name matched only by the starts of its parts.
+func (f Fit) IsByInitials() bool { return f>>48 == byInitials }

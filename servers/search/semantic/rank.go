@@ -1,0 +1,140 @@
+package semantic
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"cinch/servers/search/tree"
+)
+
+// leastShortlist holds over 99% of the files that the tuning set asks for.
+const leastShortlist = 60
+
+// A Hit is a file, and its best chunks.
+type Hit struct {
+	File    *tree.File
+	Score   float64
+	Signals Signals
+	// Chunks has the best one first, and then those that come close.
+	Chunks []Chunk
+}
+
+// A Chunk is a part of a file's text.
+type Chunk struct {
+	Start, End int
+	// Line is its first. Heading is that of the definition that it opens with or lies in, or 0.
+	Line, Heading int
+}
+
+// Rank returns, best first, at least so many files if that many bear on the
+// question. The tree's files that accept refuses are left out.
+func (q *Question) Rank(view *View, root string, want int, accept func(position int32) bool) ([]Hit, error) {
+	t, err := newTally(q, view)
+	if err != nil {
+		return nil, err
+	}
+	var hits []Hit
+	for _, position := range t.shortlist(max(leastShortlist, 2*want), accept) {
+		hit, err := t.examine(position, root)
+		if err != nil {
+			return nil, err
+		}
+		hits = append(hits, hit)
+	}
+	standardise(hits, chunkMeaning, fileMeaning, nameMeaning)
+	for i := range hits {
+		hits[i].Score = weights()[q.Column()].Score(&hits[i].Signals)
+	}
+	slices.SortStableFunc(hits, func(a, b Hit) int { return cmp.Compare(b.Score, a.Score) })
+	return hits, nil
+}
+
+// shortlist goes by a rough score, which is cheap enough to give to every file.
+func (t *tally) shortlist(length int, accept func(int32) bool) (positions []int32) {
+	const (
+		nameBonus, folderBonus, definitionBonus, rolePenalty = 1, 0.6, 0.6, 0.35
+		// A file with none of the question's words needs leastMeaning to be of interest.
+		meaningBonus, leastMeaning = 0.5, 0.3
+	)
+	type scored struct {
+		position int32
+		score    float32
+	}
+	var all []scored
+	for _, bound := range t.view.Segments {
+		for record, position := range bound.Positions {
+			row := &bound.Content.files[record]
+			if position < 0 || row.words == 0 {
+				continue
+			}
+			score := 0.0
+			for i, importance := range t.importance {
+				if in := t.presences[i][position]; in != (presence{}) {
+					score += importance * (t.saturated(in.familyCount, row, 1.2) +
+						nameBonus*float64(bitIf(in.opening&inFileName != 0)) + folderBonus*float64(bitIf(in.opening&inFolderName != 0)))
+				}
+			}
+			if d := t.definitions[position]; d != nil {
+				score += definitionBonus * float64(bitIf(d.loose != 0)+bitIf(d.exact != 0))
+			}
+			meaning := cosine(t.vector, bound.Content.fileVectors[record*len(t.vector):])
+			if score > 0 || meaning > leastMeaning {
+				score += meaningBonus*meaning - rolePenalty*float64(bitIf(row.role != source && !t.excused[row.role]))
+				all = append(all, scored{position, float32(score)})
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b scored) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.position, b.position)) })
+	for i := 0; i < len(all) && len(positions) < length; i++ {
+		if accept(all[i].position) {
+			positions = append(positions, all[i].position)
+		}
+	}
+	return positions
+}
+
+// saturated is BM25's share for a count in a file.
+func (t *tally) saturated(count uint16, row *fileRow, half float64) float64 {
+	return saturate(float64(count), half*(0.25+0.75*float64(row.words)/t.meanFile))
+}
+
+// saturate rises from 0 towards 1, and is a half at half.
+func saturate(value, half float64) float64 { return value / (value + half) }
+
+// cosine compares a vector of length 1 with the one that [appendVector] put first in stored.
+func cosine(vector []float32, stored []byte) float64 {
+	var a, b, c, d float32 // sums that do not wait for each other
+	for ; len(vector) >= 4 && len(stored) >= 4; vector, stored = vector[4:], stored[4:] {
+		a, b = a+vector[0]*byteValues[stored[0]], b+vector[1]*byteValues[stored[1]]
+		c, d = c+vector[2]*byteValues[stored[2]], d+vector[3]*byteValues[stored[3]]
+	}
+	for i, value := range vector {
+		a += value * byteValues[stored[i]]
+	}
+	return float64(a + b + c + d)
+}
+
+var byteValues = func() (values [256]float32) {
+	for b := range values {
+		values[b] = float32(int8(b)) / math.MaxInt8
+	}
+	return values
+}()
+
+// standardise puts signals in units of their spread, so that the weights suit any
+// model. The floor on the spread keeps a few alike files from seeming far apart.
+func standardise(hits []Hit, signals ...signal) {
+	const leastSpread = 0.03
+	for _, s := range signals {
+		var sum, squares float64
+		for i := range hits {
+			sum, squares = sum+hits[i].Signals[s], squares+hits[i].Signals[s]*hits[i].Signals[s]
+		}
+		mean := sum / float64(len(hits))
+		spread := max(leastSpread, math.Sqrt(max(0, squares/float64(len(hits))-mean*mean)))
+		for i := range hits {
+			hits[i].Signals[s] = (hits[i].Signals[s] - mean) / spread
+		}
+	}
+}
