@@ -34,6 +34,8 @@ fuzz:
 	go test ./servers/terminal/shell -run '^$$' -fuzz FuzzAnalyze -fuzztime $(FUZZTIME)
 	go test ./servers/search -run '^$$' -fuzz FuzzGlob -fuzztime $(FUZZTIME)
 	go test ./servers/search/match -run '^$$' -fuzz FuzzMatch -fuzztime $(FUZZTIME)
+	go test ./servers/search/model2vec -run '^$$' -fuzz FuzzLoad -fuzztime $(FUZZTIME)
+	go test ./servers/search/semantic -run '^$$' -fuzz FuzzWords -fuzztime $(FUZZTIME)
 	go test ./servers/search/symbols -run '^$$' -fuzz FuzzScan -fuzztime $(FUZZTIME)
 	go test ./internal/workspace -run '^$$' -fuzz FuzzIgnoreRules -fuzztime $(FUZZTIME)
 

@@ -210,6 +210,14 @@ func (r result) is(text string) {
 	}
 }
 
+func (r result) opens(prefix string) result {
+	r.w.Helper()
+	if r.says(); !strings.HasPrefix(r.text, prefix) {
+		r.w.Errorf("the result does not open with %q:\n%s", prefix, r.text)
+	}
+	return r
+}
+
 func (r result) lacks(part string) {
 	r.w.Helper()
 	if strings.Contains(r.text, part) {

@@ -127,10 +127,7 @@ func (r Repo) isHazard(key, value string) bool {
 }
 
 func (r Repo) expand(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(xdg.Home(), rest)
-	}
-	if filepath.IsAbs(path) {
+	if path = xdg.ExpandHome(path); filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(r.Root, path)

@@ -40,7 +40,7 @@ type listPattern struct {
 	nameOnly bool
 	// literal is the longest plain part. Its pairs rule out most paths cheaply.
 	literal string
-	pairs pairSet
+	pairs   pairSet
 }
 
 // A pairSet has a bit for the hash of every two neighbouring bytes of a text.

@@ -65,4 +65,3 @@ func Spell(name string) string {
 	}
 	return name
 }
-

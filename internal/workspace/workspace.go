@@ -205,10 +205,8 @@ func (w Workspace) absolute(name string) (string, error) {
 		return "", errors.New("the path holds a NUL character")
 	case strings.HasPrefix(name, "file://"):
 		return FromURI(name)
-	case name == "~" || strings.HasPrefix(name, "~/"):
-		return xdg.Home() + name[1:], nil
 	}
-	return join(w.Dir, name), nil
+	return join(w.Dir, xdg.ExpandHome(name)), nil
 }
 
 func (w Workspace) fenced(path string) error {

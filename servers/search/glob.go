@@ -39,9 +39,9 @@ func translateGlob(glob string) (string, error) {
 	var out strings.Builder
 	depth := 0
 	glob, isFolder := strings.CutSuffix(glob, "/")
-	for at, length := 0, 0; at < len(glob); at += length {
+	for at := 0; at < len(glob); {
 		rest := glob[at:]
-		_, length = utf8.DecodeRuneInString(rest)
+		_, length := utf8.DecodeRuneInString(rest)
 		switch {
 		case rest[0] == '*':
 			startsName := at == 0 || strings.IndexByte("/{,", glob[at-1]) >= 0
@@ -67,6 +67,7 @@ func translateGlob(glob string) (string, error) {
 		default:
 			out.WriteString(quote(rest[:length]))
 		}
+		at += length
 	}
 	if depth > 0 {
 		return "", errUnclosed

@@ -23,8 +23,9 @@ const (
 	defaultCacheMiB = 4096
 	// memoryCacheBytes is what an index may take where the cache cannot be written.
 	memoryCacheBytes = 256 << 20
-	// upkeepDelay lets fresh files settle, and a server that is asked once leave in peace.
-	upkeepDelay = 100 * time.Millisecond
+	// A pause between searches is long enough for fresh files to settle.
+	pause          = 2 * tree.Tick
+	maxUpkeepDelay = time.Second
 )
 
 // A root is what the server keeps of one folder of a workspace. Nothing in it
@@ -38,10 +39,11 @@ type root struct {
 	// meaning is nil until a search needs it.
 	meaning atomic.Pointer[meaning]
 
-	upkeep chan policy.Guard
+	upkeep      chan policy.Guard
+	cacheFailed bool
 	// life ends when the root is dropped.
 	life context.Context
-	stop   context.CancelFunc
+	stop context.CancelFunc
 }
 
 // roots has the most recently used last.
@@ -90,29 +92,41 @@ func (r *root) keepUp(guard policy.Guard) {
 	}
 }
 
+// runUpkeep does nothing for a server that is asked once and then ends. A second
+// search shows that watches will pay, while indexing waits for a pause.
 func (r *root) runUpkeep(ctx context.Context) {
 	defer r.tree.Close()
-	cacheFailed := false
 	for {
+		var guard policy.Guard
 		select {
 		case <-ctx.Done():
 			return
-		case guard := <-r.upkeep:
-			time.Sleep(upkeepDelay)
+		case guard = <-r.upkeep:
+		}
+		for deadline, isBusy := time.Now().Add(maxUpkeepDelay), true; isBusy && time.Now().Before(deadline); {
+			select {
+			case guard = <-r.upkeep:
+			case <-time.After(pause):
+				isBusy = false
+			}
 			if !r.isLoaded.Load() {
 				r.snapshot(ctx, tree.Names)
 			}
 			r.tree.Watch(ctx)
-			latest, job := r.tree.Latest(ctx), store.Job{Hides: guard.Hides}
-			if m := r.meaning.Load(); m != nil && m.index.IsBehind(latest, job) {
-				<-m.save(r, guard)
-			}
-			if !cacheFailed && r.grams.IsBehind(latest, job) {
-				job = r.backgroundJob(guard)
-				job.Workers = max(1, runtime.GOMAXPROCS(0)/2)       // nobody waits for it
-				cacheFailed = r.grams.Save(ctx, r.tree, job) != nil // searches then read what it lacks
-			}
 		}
+		r.index(ctx, guard)
+	}
+}
+
+func (r *root) index(ctx context.Context, guard policy.Guard) {
+	latest, job := r.tree.Latest(ctx), store.Job{Hides: guard.Hides}
+	if m := r.meaning.Load(); m != nil && m.index.IsBehind(latest, job) {
+		<-m.save(r, guard)
+	}
+	if !r.cacheFailed && r.grams.IsBehind(latest, job) {
+		job = r.backgroundJob(guard)
+		job.Workers = max(1, runtime.GOMAXPROCS(0)/2)         // nobody waits for it
+		r.cacheFailed = r.grams.Save(ctx, r.tree, job) != nil // searches then read what it lacks
 	}
 }
 

@@ -200,4 +200,3 @@ func (s *scope) ignoredRemark() string {
 	}
 	return "\n[Skipped, as git ignores them: " + cli.OneLine(strings.Join(names, ", "), 200) + ". Set includeIgnoredFiles to search them too.]"
 }
-

@@ -17,10 +17,10 @@ var reads = serverkit.Behaviour{ReadOnly: true}
 // Server returns the server.
 func Server() serverkit.Server {
 	return serverkit.Server{
-		Name:    "search",
-		Summary: "Find files, text, definitions and code by its meaning, under git's ignore rules",
-		Prompts: prompts,
-		Tools:   []serverkit.Tool{grepSearch, fileSearch, semanticSearch, symbolSearch},
+		Name:     "search",
+		Summary:  "Find files, text, definitions and code by its meaning, under git's ignore rules",
+		Prompts:  prompts,
+		Tools:    []serverkit.Tool{grepSearch, fileSearch, semanticSearch, symbolSearch},
 		Commands: []*cobra.Command{indexCommand(), pullCommand()},
 	}
 }

@@ -91,10 +91,10 @@ func findDefinitions(ctx context.Context, scope *scope, lookup *semantic.Lookup,
 	total := 0
 	model, _ := currentModel(scope.ws) // it decides only which index is shared with semantic_search
 	remarks, err := scope.consult(ctx, model, func(s *source, view *semantic.View, accept func(int32) bool) error {
-		leads, err := lookup.Leads(ctx, view, s.root.dir, accept)
-		total += len(leads)
+		all, err := lookup.Leads(ctx, view, s.root.dir, limit, accept)
+		total += all.Total
 		seen := map[int32]bool{}
-		leads = slices.DeleteFunc(leads[:min(len(leads), limit)], func(lead semantic.Lead) (repeated bool) {
+		leads := slices.DeleteFunc(all.Best, func(lead semantic.Lead) (repeated bool) {
 			repeated, seen[lead.Position] = seen[lead.Position], true
 			return repeated
 		})

@@ -21,10 +21,7 @@ var dependencyFolders = []string{"node_modules", "site-packages", "vendor", "tar
 
 func (c *command) writable() (dirs []string) {
 	for _, name := range c.call.Sandbox.Writable {
-		if rest, ok := strings.CutPrefix(name, "~/"); ok {
-			name = filepath.Join(xdg.Home(), rest)
-		}
-		dirs = append(dirs, c.Workspace.Locate(c.Workspace.Dir, name).Real)
+		dirs = append(dirs, c.Workspace.Locate(c.Workspace.Dir, xdg.ExpandHome(name)).Real)
 	}
 	return dirs
 }

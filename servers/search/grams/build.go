@@ -63,7 +63,7 @@ type builder struct {
 	}
 	// recent has a bit in each row for up to 64 blocks, and takes no branch to fill.
 	recent [rows]uint64
-	folded  []byte
+	folded []byte
 }
 
 func (b *builder) Add(reader *tree.Reader, file *tree.File) error {

@@ -103,7 +103,7 @@ type query struct {
 	// wholeFiles means that a need's literals may stand in different blocks.
 	wholeFiles bool
 	row        []byte
-	listed blockSet
+	listed     blockSet
 	err        error
 }
 

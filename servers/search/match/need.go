@@ -32,9 +32,9 @@ func Fold(r rune) rune {
 }
 
 const (
-	maxSpellings    = 32
+	maxSpellings     = 32
 	maxSpellingBytes = 256
-	maxClassMembers = 4
+	maxClassMembers  = 4
 )
 
 // A summary is the few texts that an expression can match or, if they are too

@@ -34,7 +34,7 @@ type Model struct {
 	Dimensions int
 	*tokenizer
 
-	file *os.File
+	file       *os.File
 	embeddings tensor
 	// mapping gives each token's row, and weights its factor. Both may be empty.
 	mapping, weights []float32

@@ -252,4 +252,3 @@ func (b *builder) Parts() [][]byte {
 	files, chunks := packRows(append(b.files, b.nextFileRow()), b.chunks)
 	return append(append([][]byte{files, chunks, b.fileVectors, b.names, b.bulkNames}, b.fileParts...), buckets...)
 }
-

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/sourcegraph/conc/iter"
 
@@ -79,7 +80,7 @@ func (l *Lookup) way(line []byte) int {
 	humps := line[headerBytes:]
 	for at := 0; at+len(l.folded) <= len(humps); at++ {
 		switch {
-		case at > 0 && 'a' <= humps[at] && humps[at] <= 'z' || !bytes.EqualFold(humps[at:at+len(l.folded)], l.folded):
+		case at > 0 && 'a' <= humps[at] && humps[at] <= 'z', humps[at] < utf8.RuneSelf && humps[at]|0x20 != l.folded[0]|0x20, !bytes.EqualFold(humps[at:at+len(l.folded)], l.folded):
 		case at > 0:
 			return asParts
 		case len(humps) > len(l.folded):
@@ -104,8 +105,7 @@ func (l *Lookup) fit(way int, line []byte, path string, r role) Fit {
 		Fit(line[standingAt])<<24 | Fit(min(len(line), 1<<16))
 }
 
-// IsWhole reports whether the whole name matched.
-func (f Fit) IsWhole() bool { return f>>48 == butForStyle }
+func (f Fit) way() int { return int(f >> 48) }
 
 // A Lead is a definition that the index says a file has.
 type Lead struct {
@@ -114,59 +114,79 @@ type Lead struct {
 	role     role
 }
 
-// Leads returns all that match, best first. Names are matched by their initials only
-// if none matches otherwise.
-func (l *Lookup) Leads(ctx context.Context, view *View, root string, accept func(position int32) bool) (leads []Lead, err error) {
-	for _, pass := range []struct {
-		part     int
-		pattern  *match.Pattern
-		isNeeded func() bool
-	}{
-		{namesPart, l.together, func() bool { return true }},
-		{bulkNamesPart, l.together, func() bool { return !slices.ContainsFunc(leads, func(lead Lead) bool { return lead.Fit.IsWhole() }) }},
-		{namesPart, l.apart, func() bool { return len(leads) == 0 }},
-	} {
-		if !pass.isNeeded() {
-			continue
-		}
-		found, err := iter.MapErr(view.Segments, func(bound *store.Bound[*Segment]) ([]Lead, error) {
-			return l.leadsIn(ctx, view, root, *bound, pass.part, pass.pattern)
-		})
-		if err != nil {
-			return nil, err
-		}
-		last, isAccepted := int32(-1), false
-		leads = append(leads, slices.DeleteFunc(slices.Concat(found...), func(lead Lead) bool {
-			if lead.Position != last {
-				last, isAccepted = lead.Position, accept(lead.Position)
-			}
-			return !isAccepted
-		})...)
-	}
-	slices.SortFunc(leads, func(a, b Lead) int { return cmp.Or(cmp.Compare(a.Fit, b.Fit), cmp.Compare(a.Position, b.Position)) })
-	return leads, nil
+// Leads are the best matches, in order, and how many there are in all.
+type Leads struct {
+	Best  []Lead
+	Total int
 }
 
-func (l *Lookup) leadsIn(ctx context.Context, view *View, root string, bound store.Bound[*Segment], part int, pattern *match.Pattern) (leads []Lead, err error) {
+func compareLeads(a, b Lead) int {
+	return cmp.Or(cmp.Compare(a.Fit, b.Fit), cmp.Compare(a.Position, b.Position))
+}
+
+// Leads matches names by their initials only if none matches otherwise. accept must
+// be safe for concurrent use.
+func (l *Lookup) Leads(ctx context.Context, view *View, root string, want int, accept func(position int32) bool) (all Leads, err error) {
+	pass := func(part int, pattern *match.Pattern) {
+		p := namePass{l, view, root, want, accept, part, pattern}
+		var found []Leads
+		found, err = iter.MapErr(view.Segments, func(bound *store.Bound[*Segment]) (Leads, error) { return p.run(ctx, *bound) })
+		for _, leads := range found {
+			all.Best, all.Total = append(all.Best, leads.Best...), all.Total+leads.Total
+		}
+		slices.SortFunc(all.Best, compareLeads)
+		all.Best = all.Best[:min(len(all.Best), want)]
+	}
+	if pass(namesPart, l.together); err == nil && (all.Total == 0 || all.Best[0].Fit.way() != butForStyle) {
+		pass(bulkNamesPart, l.together)
+	}
+	if err == nil && all.Total == 0 {
+		pass(namesPart, l.apart)
+	}
+	return all, err
+}
+
+// A namePass runs one pattern over one list of names in each segment.
+type namePass struct {
+	*Lookup
+	view    *View
+	root    string
+	want    int
+	accept  func(int32) bool
+	part    int
+	pattern *match.Pattern
+}
+
+func (p namePass) run(ctx context.Context, bound store.Bound[*Segment]) (leads Leads, err error) {
 	buffer := nameBuffers.Get().(*[]byte)
 	defer nameBuffers.Put(buffer)
-	if *buffer, err = bound.Content.parts.Read(part, *buffer); err != nil {
-		return nil, Damaged{bound}
+	if *buffer, err = bound.Content.parts.Read(p.part, *buffer); err != nil {
+		return leads, Damaged{bound}
 	}
-	list, files, record := *buffer, bound.Content.files, 0
-	for _, end := range pattern.NewMatcher(ctx).Lines(list) {
-		for int(files[record+1].namesStart[part-namesPart]) <= end {
+	list, files, kept := *buffer, bound.Content.files, best[Lead]{want: p.want, compare: compareLeads}
+	record, isAccepted := -1, false
+	for _, end := range p.pattern.NewMatcher(ctx).Lines(list) {
+		before := record
+		for int(files[record+1].namesStart[p.part-namesPart]) <= end {
 			record++
 		}
-		line, way := list[match.LineStart(list, end):end], byInitials
-		if pattern == l.together {
-			way = l.way(line)
+		position := bound.Positions[record]
+		if record != before {
+			isAccepted = position >= 0 && p.accept(position)
 		}
-		if position := bound.Positions[record]; position >= 0 && way != notAtAll {
-			path := strings.TrimPrefix(view.Files[position].Path, root)
-			leads = append(leads, Lead{position, l.fit(way, line, path, files[record].role), files[record].role})
+		line, way := list[match.LineStart(list, end):end], byInitials
+		if p.pattern == p.together {
+			way = p.way(line)
+		}
+		if isAccepted && way != notAtAll {
+			leads.Total++
+			fit := p.fit(way, line, strings.TrimPrefix(p.view.Files[position].Path, p.root), files[record].role)
+			if lead := (Lead{position, fit, files[record].role}); kept.admits(lead) {
+				kept.add(lead)
+			}
 		}
 	}
+	leads.Best = kept.sorted()
 	return leads, nil
 }
 
@@ -202,4 +222,4 @@ func (l *Lookup) Among(ctx context.Context, defined []symbols.Symbol, path strin
 }
 
 // IsByInitials reports whether the name matched only by the starts of its parts.
-func (f Fit) IsByInitials() bool { return f>>48 == byInitials }
+func (f Fit) IsByInitials() bool { return f.way() == byInitials }

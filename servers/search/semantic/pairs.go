@@ -7,7 +7,8 @@ import "math/bits"
 type pairSet []byte
 
 func pairOf(first, second key) uint64 {
-	return (bits.RotateLeft64(uint64(first), 17) ^ uint64(second)) * 0x9E3779B97F4A7C15
+	high, low := bits.Mul64(bits.RotateLeft64(uint64(first), 17)^uint64(second), 0x9E3779B97F4A7C15)
+	return high ^ low
 }
 
 // newPairSet starts roomy, and folds the set in half for as long as it stays sparse.

@@ -50,48 +50,51 @@ func (q *Question) Rank(view *View, root string, want int, accept func(position 
 	return hits, nil
 }
 
-// shortlist goes by a rough score, which is cheap enough to give to every file.
 func (t *tally) shortlist(length int, accept func(int32) bool) (positions []int32) {
+	type scored struct {
+		position int32
+		score    float64
+	}
+	list := best[scored]{want: length, compare: func(a, b scored) int {
+		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.position, b.position))
+	}}
+	for _, bound := range t.view.Segments {
+		for record, position := range bound.Positions {
+			if position < 0 {
+				continue
+			}
+			score, isOfInterest := t.roughScore(position, bound.Content, record)
+			if file := (scored{position, score}); isOfInterest && list.admits(file) && accept(position) {
+				list.add(file)
+			}
+		}
+	}
+	for _, file := range list.sorted() {
+		positions = append(positions, file.position)
+	}
+	return positions
+}
+
+// roughScore is cheap enough to give to every file.
+func (t *tally) roughScore(position int32, segment *Segment, record int) (score float64, isOfInterest bool) {
 	const (
 		nameBonus, folderBonus, definitionBonus, rolePenalty = 1, 0.6, 0.6, 0.35
 		// A file with none of the question's words needs leastMeaning to be of interest.
 		meaningBonus, leastMeaning = 0.5, 0.3
 	)
-	type scored struct {
-		position int32
-		score    float32
-	}
-	var all []scored
-	for _, bound := range t.view.Segments {
-		for record, position := range bound.Positions {
-			row := &bound.Content.files[record]
-			if position < 0 || row.words == 0 {
-				continue
-			}
-			score := 0.0
-			for i, importance := range t.importance {
-				if in := t.presences[i][position]; in != (presence{}) {
-					score += importance * (t.saturated(in.familyCount, row, 1.2) +
-						nameBonus*float64(bitIf(in.opening&inFileName != 0)) + folderBonus*float64(bitIf(in.opening&inFolderName != 0)))
-				}
-			}
-			if d := t.definitions[position]; d != nil {
-				score += definitionBonus * float64(bitIf(d.loose != 0)+bitIf(d.exact != 0))
-			}
-			meaning := cosine(t.vector, bound.Content.fileVectors[record*len(t.vector):])
-			if score > 0 || meaning > leastMeaning {
-				score += meaningBonus*meaning - rolePenalty*float64(bitIf(row.role != source && !t.excused[row.role]))
-				all = append(all, scored{position, float32(score)})
-			}
+	row := &segment.files[record]
+	for i, importance := range t.importance {
+		if in := &t.presences[i][position]; in.familyCount > 0 || in.opening != 0 {
+			score += importance * (t.saturated(in.familyCount, row, 1.2) +
+				nameBonus*float64(bitIf(in.opening&inFileName != 0)) + folderBonus*float64(bitIf(in.opening&inFolderName != 0)))
 		}
 	}
-	slices.SortFunc(all, func(a, b scored) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.position, b.position)) })
-	for i := 0; i < len(all) && len(positions) < length; i++ {
-		if accept(all[i].position) {
-			positions = append(positions, all[i].position)
-		}
+	if d := t.definitions[position]; d != nil {
+		score += definitionBonus * float64(bitIf(d.loose != 0)+bitIf(d.exact != 0))
 	}
-	return positions
+	meaning := cosine(t.vector, segment.fileVectors[record*len(t.vector):])
+	isOfInterest = row.words > 0 && (score > 0 || meaning > leastMeaning)
+	return score + meaningBonus*meaning - rolePenalty*float64(bitIf(row.role != source && !t.excused[row.role])), isOfInterest
 }
 
 // saturated is BM25's share for a count in a file.

@@ -7,7 +7,6 @@
 package semantic
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -42,8 +41,8 @@ type fileRow struct {
 	firstChunk, words, commentWords uint32
 	// namesStart has an offset in each of the two parts of names.
 	namesStart [2]uint32
-	role                       role
-	depth                      uint8
+	role       role
+	depth      uint8
 }
 
 // A chunkRow is a range of bytes in a file's text.
@@ -73,8 +72,6 @@ const (
 type posting struct {
 	chunk uint32
 	bits  uint8
-	// isKin means that it is of another member of the family that was asked for.
-	isKin bool
 }
 
 // Format returns the index for the tree below root. model may be nil.
@@ -142,15 +139,14 @@ func open(parts store.Parts) (*Segment, error) {
 func pairsPart(record int32) int   { return fixedParts + 2*int(record) }
 func vectorsPart(record int32) int { return pairsPart(record) + 1 }
 
-// postings returns those of a term and its kin, in order of chunk. A bucket holds,
-// for each of its terms, the key, the length of the rest, and then for each chunk
-// the gap to the last one and the bits.
-func (s *Segment) postings(term key, buffer *[]byte) (found []posting, err error) {
+// postings calls visit for those of a term and its kin, and returns the term's own,
+// in order. A bucket holds, for each of its terms, the key, the length of the rest,
+// and then for each chunk the gap to the last one and the bits.
+func (s *Segment) postings(term key, buffer *[]byte, visit func(p posting, isKin bool)) (own []posting, err error) {
 	first := pairsPart(int32(len(s.files) - 1))
 	if *buffer, err = s.parts.Read(first+int(term.family())%(s.parts.Count()-first), *buffer); err != nil {
 		return nil, err
 	}
-	members := 0
 	for bucket := *buffer; len(bucket) > 0; {
 		listed := key(binary.LittleEndian.Uint64(bucket))
 		length, width := binary.Uvarint(bucket[8:])
@@ -158,17 +154,17 @@ func (s *Segment) postings(term key, buffer *[]byte) (found []posting, err error
 		if bucket = bucket[8+width+len(list):]; listed.family() != term.family() {
 			continue
 		}
-		members++
-		found = slices.Grow(found, len(list)/2)
+		if listed == term {
+			own = make([]posting, 0, len(list)/2)
+		}
 		for chunk := uint32(0); len(list) > 0; list = list[width+1:] {
 			var gap uint64
 			gap, width = binary.Uvarint(list)
 			chunk += uint32(gap)
-			found = append(found, posting{chunk, list[width], listed != term})
+			if visit(posting{chunk, list[width]}, listed != term); listed == term {
+				own = append(own, posting{chunk, list[width]})
+			}
 		}
 	}
-	if members > 1 {
-		slices.SortFunc(found, func(a, b posting) int { return cmp.Compare(a.chunk, b.chunk) })
-	}
-	return found, nil
+	return own, nil
 }

@@ -150,7 +150,9 @@ func (t *tally) stemsOf(text string) []string {
 
 func (t *tally) examineDefinitions(s *Signals, position int32) {
 	if d := t.definitions[position]; d != nil {
-		share := func(set uint32, of []string) float64 { return float64(bits.OnesCount32(set)) / float64(max(1, len(of))) }
+		share := func(set uint32, of []string) float64 {
+			return float64(bits.OnesCount32(set)) / float64(max(1, len(of)))
+		}
 		s[definesExactly], s[definesLoosely] = share(d.exact, t.identifiers), share(d.loose, t.identifiers)
 		s[definesType], s[definesAtTop] = share(d.types, t.identifiers), share(d.topLevel, t.identifiers)
 		s[definesWord] = share(d.plainTypes, t.plainWords)
@@ -176,7 +178,7 @@ func (t *tally) examineChunks(s *Signals, position int32, vectors []byte) []Chun
 	chunks := make([]measures, len(rows))
 	for i, importance := range t.importance {
 		for _, p := range t.postingsOf(i, place, first, len(rows)) {
-			if c, count := &chunks[p.chunk-first], float64(p.bits&countBits); !p.isKin && count > 0 {
+			if c, count := &chunks[p.chunk-first], float64(p.bits&countBits); count > 0 {
 				c.score += importance * saturate(count, 0.6+0.6*float64(rows[p.chunk-first].words)/t.meanChunk)
 				c.coverage += importance
 				c.appeal += importance * definingBonus * float64(bitIf(p.bits&inDefinition != 0))

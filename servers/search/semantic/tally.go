@@ -37,10 +37,10 @@ type tally struct {
 	// definitions has the files that define a name of the question.
 	definitions map[int32]*definitions
 
-	fileCount                 int
-	meanFile, meanChunk       float64
-	buffer []byte
-	stems map[string][]string
+	fileCount           int
+	meanFile, meanChunk float64
+	buffer              []byte
+	stems               map[string][]string
 }
 
 // definitions are those of the question's names that one file has.
@@ -48,7 +48,7 @@ type definitions struct {
 	// Each has a bit for an identifier, or for a plain word.
 	exact, loose, types, topLevel, plainTypes uint32
 	// chunk is where the best of them stands.
-	chunk   uint32
+	chunk uint32
 }
 
 func newTally(q *Question, view *View) (*tally, error) {
@@ -83,23 +83,29 @@ func newTally(q *Question, view *View) (*tally, error) {
 	return t, t.addDefinitions()
 }
 
-
 func rarity(having int, of float64) float64 {
 	return math.Log(1 + (max(0, of-float64(having))+0.5)/(float64(having)+0.5))
 }
 
-// each calls visit for the postings of a term and its kin in the files that still exist.
-func (t *tally) each(term key, visit func(p posting, position int32, isFirstChunk bool)) (lists [][]posting, err error) {
+// A sighting is a posting in a file that still exists.
+type sighting struct {
+	posting
+	position int32
+	// isKin means that it is of another member of the term's family.
+	isKin, isFirstChunk bool
+}
+
+// each returns the term's own postings in each segment.
+func (t *tally) each(term key, visit func(sighting)) (lists [][]posting, err error) {
 	for _, bound := range t.view.Segments {
 		s := bound.Content
-		list, err := s.postings(term, &t.buffer)
+		list, err := s.postings(term, &t.buffer, func(p posting, isKin bool) {
+			if record := s.records[p.chunk]; bound.Positions[record] >= 0 {
+				visit(sighting{p, bound.Positions[record], isKin, p.chunk == s.files[record].firstChunk})
+			}
+		})
 		if err != nil {
 			return nil, Damaged{bound}
-		}
-		for _, p := range list {
-			if record := s.records[p.chunk]; bound.Positions[record] >= 0 {
-				visit(p, bound.Positions[record], p.chunk == s.files[record].firstChunk)
-			}
 		}
 		lists = append(lists, list)
 	}
@@ -109,15 +115,15 @@ func (t *tally) each(term key, visit func(p posting, position int32, isFirstChun
 // addTerm returns how many chunks have the term or, if none does, its kin.
 func (t *tally) addTerm(term key) (having int, err error) {
 	presences, kin, most := make([]presence, len(t.view.Files)), 0, uint16(0)
-	lists, err := t.each(term, func(p posting, position int32, isFirstChunk bool) {
-		in := &presences[position]
+	lists, err := t.each(term, func(p sighting) {
+		in := &presences[p.position]
 		count := min(uint16(p.bits&countBits), math.MaxUint16-in.familyCount)
 		if in.familyCount += count; p.isKin {
 			kin++
 			return
 		}
 		having++
-		if in.count += count; isFirstChunk {
+		if in.count += count; p.isFirstChunk {
 			in.opening = p.bits
 		}
 		if p.bits&inComment != 0 && in.commented < math.MaxUint8 {
@@ -143,8 +149,8 @@ func (t *tally) addDefinitions() error {
 		return t.definitions[position]
 	}
 	for i, name := range t.identifiers {
-		_, err := t.each(definitionKey(name), func(p posting, position int32, _ bool) {
-			d := at(position)
+		_, err := t.each(definitionKey(name), func(p sighting) {
+			d := at(p.position)
 			if d.loose == 0 || !p.isKin && (d.exact == 0 || p.bits&isType != 0 && d.types == 0) {
 				d.chunk = p.chunk
 			}
@@ -158,9 +164,9 @@ func (t *tally) addDefinitions() error {
 		}
 	}
 	for i, word := range t.plainWords {
-		_, err := t.each(definitionKey(word), func(p posting, position int32, _ bool) {
+		_, err := t.each(definitionKey(word), func(p sighting) {
 			if p.bits&isType != 0 {
-				at(position).plainTypes |= 1 << i
+				at(p.position).plainTypes |= 1 << i
 			}
 		})
 		if err != nil {

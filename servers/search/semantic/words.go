@@ -117,7 +117,7 @@ func nextPart(text []byte, at int) (start, end int) {
 	case other, ideograph:
 		return start, end
 	case digit:
-		for c := digit; c == digit || c == lower || c == upper; c, width = classAt(text, end) {
+		for c := digit; c == digit || c == lower || c == upper; c, _ = classAt(text, end) {
 			end = skip(text, end, c) // a literal such as 0x1F is one part
 		}
 		return start, end

@@ -38,7 +38,7 @@ type Job struct {
 	// CacheBytes limits all indexes together.
 	CacheBytes int64
 	// MemoryBytes is how much to keep in memory if the cache cannot be written.
-	MemoryBytes int64
+	MemoryBytes int
 	// Workers is all processors if it is 0.
 	Workers int
 	// Progress, if set, is told the cost that is done, and all of it.
@@ -56,12 +56,9 @@ type work[S any] struct {
 // too many. To be saved, files must also be taken from segments in memory.
 func (x *Index[S]) plan(v *View[S], job Job, saved bool) (w work[S]) {
 	positions := slices.Clone(v.Missing)
-	isScrap := func(b Bound[S]) bool {
-		return b.segment.isSaved == saved && x.costOf(v, b.Positions, x.format.SegmentCost/8) < x.format.SegmentCost/8
-	}
-	scraps := len(slices.DeleteFunc(slices.Clone(v.Segments), func(b Bound[S]) bool { return !isScrap(b) }))
+	scraps := len(slices.DeleteFunc(slices.Clone(v.Segments), func(b Bound[S]) bool { return b.segment.isSaved != saved || !x.isScrap(v, b) }))
 	for _, b := range v.Segments {
-		if saved && !b.segment.isSaved || saved == b.segment.isSaved && (b.live*2 < len(b.Positions) || scraps > maxScraps && isScrap(b)) {
+		if saved && !b.segment.isSaved || saved == b.segment.isSaved && (b.isMostlyDead() || scraps > maxScraps && x.isScrap(v, b)) {
 			positions, w.replaces = append(positions, b.Positions...), append(w.replaces, b.segment)
 		}
 	}
@@ -78,14 +75,16 @@ func (x *Index[S]) plan(v *View[S], job Job, saved bool) (w work[S]) {
 	return w
 }
 
-// costOf stops adding once it has reached a limit.
-func (x *Index[S]) costOf(v *View[S], positions []int32, limit int64) (cost int64) {
-	for i := 0; i < len(positions) && cost < limit; i++ {
-		if positions[i] >= 0 {
-			cost += x.format.Cost(&v.Files[positions[i]])
+func (b Bound[S]) isMostlyDead() bool { return b.live*2 < len(b.Positions) }
+
+func (x *Index[S]) isScrap(v *View[S], b Bound[S]) bool {
+	lacking := x.format.SegmentCost / 8
+	for i := 0; i < len(b.Positions) && lacking > 0; i++ {
+		if b.Positions[i] >= 0 {
+			lacking -= x.format.Cost(&v.Files[b.Positions[i]])
 		}
 	}
-	return cost
+	return lacking > 0
 }
 
 // Cover returns a view that lacks no file, after indexing the missing ones in
@@ -123,25 +122,13 @@ func (x *Index[S]) IsBehind(snapshot *tree.Snapshot, job Job) bool {
 	return x.plan(x.View(snapshot), job, true).cost >= worthSaving
 }
 
-// Save indexes what the cache lacks of a tree, if that is enough to gain by. While
-// another process is at it, Save takes over that one's segments as they appear.
+// Save indexes what the cache lacks of a tree, if that is enough to gain by.
 func (x *Index[S]) Save(ctx context.Context, t *tree.Tree, job Job) error {
 	_ = os.MkdirAll(x.dir, 0o700) // writing a segment reports the failure
 	lock := flock.New(filepath.Join(x.dir, "lock"))
 	defer lock.Close()
-	for locked := false; !locked; {
-		var err error
-		locked, err = lock.TryLock()
-		x.mu.Lock()
-		x.load()
-		x.mu.Unlock()
-		if locked = locked || err != nil; !locked { // the lock only saves work
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-time.After(lockRetry):
-			}
-		}
+	if err := x.awaitLock(ctx, lock); err != nil {
+		return err
 	}
 	snapshot := t.Snapshot(ctx, tree.Versions)
 	if slices.ContainsFunc(snapshot.Files, func(f tree.File) bool { return f.Unsettled }) { // their records would be of no use
@@ -151,26 +138,61 @@ func (x *Index[S]) Save(ctx context.Context, t *tree.Tree, job Job) error {
 	if !snapshot.Versioned {
 		return ctx.Err()
 	}
-	w := x.plan(x.View(snapshot), job, true)
-	if w.cost < worthSaving {
+	if !x.IsBehind(snapshot, job) {
 		return nil
 	}
-	// What is saved anew must not count against the limit twice.
-	x.drop(slices.DeleteFunc(slices.Clone(w.replaces), func(s *segment[S]) bool { return !s.isSaved }))
-	return x.build(ctx, w, job, func(data []byte) error {
+	keep := func(data []byte) error {
 		err := x.addToCache(data, job.CacheBytes)
-		if err != nil && err != ErrFull && x.bytesInMemory()+int64(len(data)) <= job.MemoryBytes {
+		if err != nil && err != ErrFull && x.bytesInMemory()+len(data) <= job.MemoryBytes {
 			return x.addInMemory(data, true)
 		}
 		return err
-	})
+	}
+	if err := x.saveAsTheyAre(x.View(snapshot), keep); err != nil {
+		return err
+	}
+	w := x.plan(x.View(snapshot), job, true)
+	// What is saved anew must not count against the limit twice.
+	x.drop(slices.DeleteFunc(slices.Clone(w.replaces), func(s *segment[S]) bool { return !s.isSaved }))
+	return x.build(ctx, w, job, keep)
 }
 
-func (x *Index[S]) bytesInMemory() (size int64) {
-	for _, s := range x.segments {
-		if s.name == "" {
-			size += s.size
+// saveAsTheyAre spares building again the large segments that [Index.Cover] made.
+func (x *Index[S]) saveAsTheyAre(v *View[S], keep func([]byte) error) error {
+	for _, b := range v.Segments {
+		if !b.segment.isSaved && !b.isMostlyDead() && !x.isScrap(v, b) {
+			x.mu.Lock()
+			err := keep(b.segment.data)
+			if x.mu.Unlock(); err != nil {
+				return err
+			}
+			x.drop([]*segment[S]{b.segment})
 		}
+	}
+	return nil
+}
+
+// awaitLock takes over the segments of the process that has the lock, as they appear.
+// As the lock only saves work, a file system without locks is no obstacle.
+func (x *Index[S]) awaitLock(ctx context.Context, lock *flock.Flock) error {
+	for {
+		locked, err := lock.TryLock()
+		x.mu.Lock()
+		x.load()
+		if x.mu.Unlock(); locked || err != nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(lockRetry):
+		}
+	}
+}
+
+func (x *Index[S]) bytesInMemory() (size int) {
+	for _, s := range x.segments {
+		size += len(s.data)
 	}
 	return size
 }

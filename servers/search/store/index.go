@@ -55,10 +55,11 @@ type Index[S any] struct {
 type segment[S any] struct {
 	content S
 	// name is that of its file. One without is only in memory.
-	name     string
+	name string
 	// isSaved is also set for one that is in memory because it could not be written.
 	isSaved bool
-	size     int64
+	// data is all of one that is in memory.
+	data     []byte
 	versions []uint64
 }
 
@@ -110,7 +111,7 @@ func (x *Index[S]) View(snapshot *tree.Snapshot) *View[S] {
 	}
 	for i := range snapshot.Files {
 		file := &snapshot.Files[i]
-		if place, found := x.places[file.Version]; found && snapshot.Versioned {
+		if place, found := x.find(snapshot, i); found {
 			v.Places[i], v.Segments[place.Segment].Positions[place.Record] = place, int32(i)
 			v.Segments[place.Segment].live++
 		} else if v.Places[i].Segment = -1; file.Type.IsRegular() {
@@ -119,6 +120,21 @@ func (x *Index[S]) View(snapshot *tree.Snapshot) *View[S] {
 	}
 	x.view = v
 	return v
+}
+
+// find first tries where the file stood in the last view, counting from either end.
+// After one edit that saves nearly all the lookups, which miss the processor's cache.
+func (x *Index[S]) find(snapshot *tree.Snapshot, i int) (place Place, found bool) {
+	version := snapshot.Files[i].Version
+	if last := x.view; last != nil {
+		for _, at := range [...]int{i, i + len(last.Files) - len(snapshot.Files)} {
+			if at >= 0 && at < len(last.Files) && last.Files[at].Version == version && last.Places[at].Segment >= 0 {
+				return last.Places[at], snapshot.Versioned
+			}
+		}
+	}
+	place, found = x.places[version]
+	return place, found && snapshot.Versioned
 }
 
 // Discard removes a segment that has proved damaged. Its files count as missing.
@@ -154,7 +170,7 @@ func (x *Index[S]) addFile(name string) error {
 	}
 	size, err := file.Seek(0, io.SeekEnd)
 	if err == nil {
-		err = x.add(name, true, file, size)
+		err = x.add(&segment[S]{name: name, isSaved: true}, file, size)
 	}
 	if err != nil {
 		file.Close()
@@ -163,17 +179,16 @@ func (x *Index[S]) addFile(name string) error {
 }
 
 func (x *Index[S]) addInMemory(data []byte, isSaved bool) error {
-	return x.add("", isSaved, bytes.NewReader(data), int64(len(data)))
+	return x.add(&segment[S]{data: data, isSaved: isSaved}, bytes.NewReader(data), int64(len(data)))
 }
 
-func (x *Index[S]) add(name string, isSaved bool, data io.ReaderAt, size int64) error {
+func (x *Index[S]) add(s *segment[S], data io.ReaderAt, size int64) error {
 	parts, versions, err := decode(x.format.Name, data, size)
 	if err != nil {
 		return err
 	}
-	content, err := x.format.Open(parts)
-	if err == nil {
-		x.segments = append(x.segments, &segment[S]{content, name, isSaved, size, versions})
+	if s.content, err = x.format.Open(parts); err == nil {
+		s.versions, x.segments = versions, append(x.segments, s)
 		x.place(len(x.segments) - 1)
 	}
 	return err

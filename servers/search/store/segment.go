@@ -32,7 +32,6 @@ type Parts struct {
 }
 
 func encode(format string, parts [][]byte, versions []uint64) []byte {
-
 	parts = append(parts, Pack(versions))
 	size := 1 + trailerBytes
 	for _, part := range parts {
@@ -88,7 +87,9 @@ func (p Parts) Read(part int, buffer []byte) ([]byte, error) {
 }
 
 // A Number is an element of a part that is a plain list.
-type Number interface{ uint16 | uint32 | uint64 | float32 }
+type Number interface {
+	uint16 | uint32 | uint64 | float32
+}
 
 // Pack returns a list as a part.
 func Pack[N Number](numbers []N) []byte {

@@ -16,7 +16,7 @@ import (
 
 // A status is what the file system says of a file.
 type status struct {
-	isRegular bool
+	isRegular     bool
 	device, inode uint64
 	size          int64
 	// modified and changed are in nanoseconds. No program can set the second.

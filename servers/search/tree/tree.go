@@ -37,11 +37,11 @@ type Tree struct {
 	// polled holds the nodes that are not known to be as they were last seen.
 	polled []*node
 	// stale holds the folders that must be listed again.
-	stale    []*node
-	entries  int
+	stale   []*node
+	entries int
 	// round counts the snapshots, and began is when the latest one did.
-	round uint32
-	began time.Time
+	round    uint32
+	began    time.Time
 	watches  watches
 	snapshot *Snapshot
 }
@@ -61,12 +61,12 @@ type node struct {
 	// settled means that any further write would change the stamp.
 	settled bool
 	// touched means that the kernel has reported a change.
-	touched           bool
-	watch int
+	touched bool
+	watch   int
 	// isPolled means that it is in the tree's list of that name, and isDue that it
 	// has not been polled since it was last put there.
 	isPolled, isDue bool
-	removed bool
+	removed         bool
 }
 
 type folder struct {
