@@ -3,14 +3,12 @@ package host
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"cinch/host/loop"
 	"cinch/host/mcpclient"
-	"cinch/host/model"
 	"cinch/host/prompt"
 	"cinch/host/router"
 	"cinch/host/session"
@@ -44,11 +42,11 @@ func (h *host) runTurn(ctx context.Context, turn session.Turn) event.Stop {
 
 // prepare records the turn's request, and returns the loop that will answer it.
 func (h *host) prepare(ctx context.Context, turn session.Turn) (l loop.Loop, err error) {
-	provider, err := h.provider()
+	a, modelName, err := h.newAgent(turn)
 	if err != nil {
 		return l, err
 	}
-	a, modelName, err := h.newAgent(turn)
+	m, err := h.models.Open(modelName)
 	if err != nil {
 		return l, err
 	}
@@ -64,20 +62,8 @@ func (h *host) prepare(ctx context.Context, turn session.Turn) (l loop.Loop, err
 		}
 		request.Context = prompt.Environment(ctx, h.ws, policy.NewGuard(h.ws, routes.Caller.Guarded))
 	}
-	chat := &model.Chat{
-		Provider: provider,
-		Window:   h.settings.Model.ContextWindow,
-		OnText:   func(text string) { log.Live(a.id, event.TypeDelta, text) },
-		OnNotice: func(text string) { log.Notice(a.id, text) },
-	}
-	l = loop.Loop{History: func() event.Agent { return log.Agent(a.id) }, Route: routes.Route, Record: a.record, MaxRounds: h.options.maxRounds}
-	l.Ask = func(ctx context.Context, history event.Agent) (*event.Message, error) {
-		reply, err := chat.Ask(ctx, history)
-		if errors.Is(err, model.ErrWindowFull) {
-			err = fmt.Errorf("%w: %w", loop.ErrOutOfBudget, err)
-		}
-		return reply, err
-	}
+	chat := m.NewChat(func(text string) { log.Live(a.id, event.TypeDelta, text) }, func(text string) { log.Notice(a.id, text) })
+	l = loop.Loop{History: func() event.Agent { return log.Agent(a.id) }, Ask: chat.Ask, Route: routes.Route, Record: a.record, MaxRounds: h.options.maxRounds}
 	if a.isChild() {
 		l.MaxRounds = min(l.MaxRounds, maxChildRounds)
 	}
@@ -129,7 +115,7 @@ func (a agent) record(message *event.Message) error {
 func (a agent) router() router.Router {
 	p := a.currentPolicy()
 	r := router.Router{
-		Tools: slices.DeleteFunc(slices.Clone(a.pool.Tools), func(t *mcpclient.Tool) bool {
+		Tools: slices.DeleteFunc(slices.Clone(a.pool.Tools()), func(t *mcpclient.Tool) bool {
 			return p.ReadOnly && t.Traits.Edits || a.isChild() && t.Traits.Delegates
 		}),
 		Caller: effect.Caller{Workspace: a.ws.Dir, Agent: a.id, Roots: a.ws.Fence, Fence: a.fence, Guarded: p.Guarded()},

@@ -21,22 +21,22 @@ func doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			h.pool = mcpclient.Open(cmd.Context(), h.servers, h.ws.Dir, false) // only starting a server shows that it works
+			h.pool = mcpclient.Open(cmd.Context(), h.servers, mcpclient.Options{Workspace: h.ws}) // only starting a server shows that it works
 			defer h.pool.Close()
 			report := func(topic, text string) { fmt.Printf("%-19s %s\n", topic+":", cli.Printable(text)) }
 			report("workspace", h.ws.Dir)
-			if _, err := h.provider(); err != nil {
+			if err := h.checkModel(); err != nil {
 				report("model", err.Error())
 			} else {
 				report("model", h.settings.Model.Name+" (not contacted)")
 			}
-			report("servers", cli.Count(len(h.pool.Tools), "tool")+" from "+cli.Count(len(h.servers), "configured server"))
+			report("servers", cli.Count(len(h.pool.Tools()), "tool")+" from "+cli.Count(len(h.servers), "configured server"))
 			for _, notice := range h.notices() {
 				report("config", notice)
 			}
 			report("read-only commands", sandbox.DescribeReadOnly())
 			report("--sandbox", sandbox.DescribeJail())
-			if len(h.pool.Problems) > 0 {
+			if len(h.pool.Problems()) > 0 {
 				return cli.Exit{Status: cli.Failed}
 			}
 			return nil

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
-	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -50,7 +49,7 @@ func Command() *cobra.Command {
 		Example: `  export CINCH_MODEL=MODEL OPENAI_API_KEY=KEY
   cinch run --allow 'exec:go test' "fix the failing test"`,
 	}
-	root.AddCommand(runCommand(), serveCommand(), toolsCommand(), callCommand(), policyCommand(), trustCommand(), doctorCommand())
+	root.AddCommand(runCommand(), serveCommand(), toolsCommand(), callCommand(), policyCommand(), trustCommand(), mcpCommand(), doctorCommand())
 	return root
 }
 
@@ -86,7 +85,7 @@ type host struct {
 	loader   *config.Loader
 	settings config.Settings
 	servers  []config.Server
-	provider func() (*model.Provider, error)
+	models   *model.Catalog
 
 	pool    *mcpclient.Pool
 	session *session.Session
@@ -122,21 +121,19 @@ func load(o *options) (h *host, err error) {
 	if h.policy.Level == policy.Bypass && h.settings.BypassForbiddenBy != "" {
 		return nil, fmt.Errorf("--permission bypass is forbidden by %s", h.settings.BypassForbiddenBy)
 	}
-	h.provider = sync.OnceValues(func() (*model.Provider, error) {
-		if h.settings.Model.Name == "" {
-			return nil, errors.New("no model is set: set CINCH_MODEL or pass --model, and set OPENAI_API_KEY or OPENAI_BASE_URL")
-		}
-		return model.NewProvider(h.settings.Model.BaseURL, modelKey())
-	})
+	h.models = model.NewCatalog(h.settings.Model)
 	h.servers, err = h.loader.Servers(o.mcpConfig)
 	return h, err
 }
 
-func modelKey() string { return strings.TrimSpace(os.Getenv(model.KeyVariable)) }
+func (h *host) checkModel() error {
+	_, err := h.models.Open(h.settings.Model.Name)
+	return err
+}
 
 // openTools lists the servers' tools. The caller must close the pool.
 func (h *host) openTools(ctx context.Context) {
-	h.pool = mcpclient.Open(ctx, h.servers, h.ws.Dir, true)
+	h.pool = mcpclient.Open(ctx, h.servers, mcpclient.Options{Workspace: h.ws, UseCache: true})
 }
 
 // notices says what of the configuration is not in effect.
@@ -144,7 +141,7 @@ func (h *host) notices() (notices []string) {
 	for _, request := range h.loader.Untrusted {
 		notices = append(notices, fmt.Sprintf("skipped %s in %s: it is not trusted; review it with 'cinch trust'", request.What, h.ws.Name(request.File)))
 	}
-	for _, problem := range h.pool.Problems {
+	for _, problem := range h.pool.Problems() {
 		notices = append(notices, problem.Error())
 	}
 	return notices
@@ -161,7 +158,7 @@ func (h *host) withSession(ctx context.Context, attended bool, work func() error
 	debug.SetGCPercent(gcPercent)
 	h.openTools(ctx)
 	defer h.pool.Close()
-	h.session, err = session.New(ctx, session.Options{Workspace: h.ws.Dir, Secret: modelKey(), Attended: attended, Run: h.runTurn})
+	h.session, err = session.New(ctx, session.Options{Workspace: h.ws.Dir, Secrets: h.models.Secrets(), Attended: attended, Run: h.runTurn})
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func textOrStdin(ctx context.Context, args []string) (string, error) {
 }
 
 func (h *host) run(ctx context.Context, text string, asJSON bool) error {
-	if _, err := h.provider(); err != nil {
+	if err := h.checkModel(); err != nil {
 		return err
 	}
 	// With --json the events are the output, so a run that cannot print them ends.

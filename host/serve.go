@@ -23,7 +23,7 @@ Approvals wait for a client's answer. The protocol is in docs/sessions.md.`,
 			if err != nil {
 				return err
 			}
-			if _, err := h.provider(); err != nil {
+			if err := h.checkModel(); err != nil {
 				return err
 			}
 			return h.withSession(cmd.Context(), true, func() error { return h.serve(tied) })

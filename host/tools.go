@@ -28,7 +28,7 @@ func toolsCommand() *cobra.Command {
 			h.openTools(cmd.Context())
 			defer h.pool.Close()
 			h.printNotices()
-			if err := printTools(h.mainAgent().router().Tools, asJSON); err != nil || len(h.pool.Problems) == 0 {
+			if err := printTools(h.mainAgent().router().Tools, asJSON); err != nil || len(h.pool.Problems()) == 0 {
 				return err
 			}
 			return cli.Exit{Status: cli.Failed}

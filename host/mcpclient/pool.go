@@ -13,6 +13,7 @@ import (
 	"cinch/internal/config"
 	"cinch/internal/effect"
 	"cinch/internal/event"
+	"cinch/internal/workspace"
 )
 
 // A Tool is one tool of one server, under the name that the model knows.
@@ -32,30 +33,49 @@ type Tool struct {
 
 // A Pool is the configured servers.
 type Pool struct {
-	Tools []*Tool
-	// Problems says why servers or tools are missing. The others still work.
-	Problems []error
-
-	servers []*server
+	tools    []*Tool
+	problems []error
+	servers  []*server
 }
 
+// Options configure a pool.
+type Options struct {
+	Workspace workspace.Workspace
+	// UseCache lets a server stay unstarted until it is used, if its tools are known.
+	UseCache bool
+	// Notice, if set, is told what happens after [Open] that the user should know.
+	Notice func(string)
+	// Ask, if set, puts a question to the user outside any call. It may block.
+	Ask func(context.Context, event.Question) event.Answer
+}
+
+// Tools returns those that there are now. It is cheap, and returns the same slice,
+// which the caller must not change, for as long as they stay the same.
+func (p *Pool) Tools() []*Tool { return p.tools }
+
+// Problems says why servers or tools are missing. The others still work.
+func (p *Pool) Problems() []error { return p.problems }
+
+// IsBundled reports whether the tool is one of cinch's own.
+func (t *Tool) IsBundled() bool { return t.plans }
+
 // Open lists the servers' tools, from the cache or else by starting them.
-func Open(ctx context.Context, configs []config.Server, workspaceDir string, useCache bool) *Pool {
+func Open(ctx context.Context, configs []config.Server, options Options) *Pool {
 	p := &Pool{}
 	for _, c := range configs {
-		p.servers = append(p.servers, &server{Server: c, workspace: workspaceDir})
+		p.servers = append(p.servers, &server{Server: c, workspace: options.Workspace.Dir})
 	}
 	type listed struct {
 		listing
 		err error
 	}
 	all := iter.Mapper[*server, listed]{MaxGoroutines: len(p.servers)}.Map(p.servers, func(s **server) (l listed) {
-		l.listing, l.err = (*s).list(ctx, useCache)
+		l.listing, l.err = (*s).list(ctx, options.UseCache)
 		return l
 	})
 	for i, s := range p.servers {
 		if err := all[i].err; err != nil {
-			p.Problems = append(p.Problems, fmt.Errorf("the server %q, from %s, is left out: %w", s.Name, s.Source, err))
+			p.problems = append(p.problems, fmt.Errorf("the server %q, from %s, is left out: %w", s.Name, s.Source, err))
 		} else {
 			p.add(s, all[i].listing)
 		}
@@ -67,7 +87,7 @@ func (p *Pool) add(s *server, l listing) {
 	for _, wanted := range s.Tools {
 		hidden := slices.Contains(s.Args, "--read-only")
 		if !hidden && !slices.ContainsFunc(l.Tools, func(t listedTool) bool { return t.Name == wanted }) {
-			p.Problems = append(p.Problems, fmt.Errorf(`the server %q has no tool %q; correct its "tools" in %s`, s.Name, wanted, s.Source))
+			p.problems = append(p.problems, fmt.Errorf(`the server %q has no tool %q; correct its "tools" in %s`, s.Name, wanted, s.Source))
 		}
 	}
 	for _, t := range l.Tools {
@@ -81,7 +101,7 @@ func (p *Pool) add(s *server, l listing) {
 		if !tool.plans || p.Tool(t.Name) != nil {
 			tool.Name = p.foreignName(s.Name, t.Name)
 		}
-		p.Tools = append(p.Tools, tool)
+		p.tools = append(p.tools, tool)
 	}
 }
 
@@ -99,8 +119,8 @@ func (p *Pool) foreignName(server, tool string) string {
 
 // Tool returns the tool that the model knows by a name, or nil.
 func (p *Pool) Tool(name string) *Tool {
-	if i := slices.IndexFunc(p.Tools, func(t *Tool) bool { return t.Name == name }); i >= 0 {
-		return p.Tools[i]
+	if i := slices.IndexFunc(p.tools, func(t *Tool) bool { return t.Name == name }); i >= 0 {
+		return p.tools[i]
 	}
 	return nil
 }

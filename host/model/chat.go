@@ -3,7 +3,6 @@ package model
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"time"
@@ -18,20 +17,13 @@ const (
 	// drainTimeout is how long a finished stream gets to close, so that its
 	// connection can be used again.
 	drainTimeout = 100 * time.Millisecond
-
-	bytesPerToken = 4
 )
-
-// ErrWindowFull means that the conversation has outgrown the context window.
-var ErrWindowFull = errors.New("the conversation no longer fits the context window")
 
 var errSilent = errors.New("the model's server went silent; try again")
 
 // A Chat is one agent's line to a model.
 type Chat struct {
 	Provider *Provider
-	// Window is the model's context window in tokens, or 0 if that is unknown.
-	Window int
 	// OnText is given the reply as it arrives, and OnNotice what the user should know.
 	OnText, OnNotice func(string)
 
@@ -53,9 +45,6 @@ func (c *Chat) Ask(ctx context.Context, agent event.Agent) (*event.Message, erro
 
 func (c *Chat) ask(ctx context.Context, agent event.Agent) (*event.Message, error) {
 	body := c.request.encode(agent)
-	if tokens := (len(body) - c.request.imageBytes) / bytesPerToken; c.Window > 0 && tokens > c.Window {
-		return nil, fmt.Errorf("%w: about %d tokens of %d (--context-window)", ErrWindowFull, tokens, c.Window)
-	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(firstByteTimeout, func() { cancel(errSilent) })

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,7 +20,7 @@ const maxLiveEvents = 4096
 // A Log is a session's events: in its file, and in memory for those who follow.
 // A follower reads at its own pace, and never holds up the writer.
 type Log struct {
-	secret []byte
+	secrets [][]byte
 
 	mu     sync.Mutex
 	file   io.WriteCloser
@@ -37,11 +38,13 @@ type Log struct {
 	grown chan struct{}
 }
 
-func newLog(file io.WriteCloser, secret string) *Log {
+func newLog(file io.WriteCloser, secrets []string) *Log {
 	log := &Log{file: file, grown: make(chan struct{})}
-	// A placeholder such as "sk-no-key-required" may stand in the user's own files.
-	if len(secret) >= 16 && strings.ContainsAny(secret, "0123456789") {
-		log.secret = []byte(secret)
+	for _, secret := range secrets {
+		// A placeholder such as "sk-no-key-required" may stand in the user's own files.
+		if len(secret) >= 16 && strings.ContainsAny(secret, "0123456789") {
+			log.secrets = append(log.secrets, []byte(secret))
+		}
 	}
 	return log
 }
@@ -76,10 +79,14 @@ func (l *Log) encode(e *event.Event) ([]byte, error) {
 	l.buffer.Reset()
 	encoder := json.NewEncoder(&l.buffer)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(e); err != nil || l.secret == nil || !bytes.Contains(l.buffer.Bytes(), l.secret) {
-		return l.buffer.Bytes(), err
+	err := encoder.Encode(e)
+	line := l.buffer.Bytes()
+	if err != nil || !slices.ContainsFunc(l.secrets, func(secret []byte) bool { return bytes.Contains(line, secret) }) {
+		return line, err
 	}
-	line := bytes.ReplaceAll(l.buffer.Bytes(), l.secret, []byte("[redacted]"))
+	for _, secret := range l.secrets {
+		line = bytes.ReplaceAll(line, secret, []byte("[redacted]"))
+	}
 	*e = event.Event{}
 	return line, json.Unmarshal(line, e)
 }

@@ -29,8 +29,8 @@ type Turn struct {
 // Options configure a session.
 type Options struct {
 	Workspace string
-	// Secret is kept out of the log.
-	Secret string
+	// Secrets are kept out of the log.
+	Secrets []string
 	// Attended means that someone may answer approvals and questions.
 	Attended bool
 	// Run carries a turn out.
@@ -69,7 +69,7 @@ func New(ctx context.Context, options Options) (*Session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot create the session's log (%w); set XDG_STATE_HOME to a writable folder", err)
 	}
-	s.Log = newLog(file, options.Secret)
+	s.Log = newLog(file, options.Secrets)
 	s.lifetime, s.end = context.WithCancel(ctx)
 	_, err = s.Log.Append(event.Event{Agent: event.MainAgent, Type: event.TypeSession, Session: &event.Session{
 		Version: event.FormatVersion, ID: s.ID, Workspace: options.Workspace,

@@ -52,7 +52,7 @@ func TestLayers(t *testing.T) {
 
 	s := settingsOf(t, ws, Model{BaseURL: "flag", ContextWindow: 2})
 	v := s.Policy.Judge("x", []effect.Effect{{Kind: effect.Opaque}})
-	if s.Model != (Model{"environment", "project", "managed", 2}) || s.BypassForbiddenBy != managedSettings || v.Decision != policy.Deny || v.Source != managedSettings {
+	if s.Model != (Model{Name: "environment", Fast: "project", BaseURL: "managed", ContextWindow: 2}) || s.BypassForbiddenBy != managedSettings || v.Decision != policy.Deny || v.Source != managedSettings {
 		t.Errorf("got %+v, %+v", s, v)
 	}
 }

@@ -66,11 +66,13 @@ type Usage struct {
 	Input  int `json:"input"`
 	Cached int `json:"cached,omitempty"`
 	Output int `json:"output"`
+	// Dollars is 0 for a model whose prices are not known.
+	Dollars float64 `json:"dollars,omitempty"`
 }
 
 // Plus returns the sum of two counts.
 func (u Usage) Plus(other Usage) Usage {
-	return Usage{u.Input + other.Input, u.Cached + other.Cached, u.Output + other.Output}
+	return Usage{u.Input + other.Input, u.Cached + other.Cached, u.Output + other.Output, u.Dollars + other.Dollars}
 }
 
 // A ToolSpec is a tool as a model is told of it.
