@@ -126,7 +126,7 @@ func toMessage(result *mcp.CallToolResult) *event.Message {
 		data, _ := json.Marshal(result.StructuredContent) // it was decoded from JSON
 		texts = []string{string(data)}
 	}
-	message.Text = effect.CapResult(cmp.Or(strings.Join(texts, "\n"), "[No text.]"))
+	message.Text = cmp.Or(strings.Join(texts, "\n"), "[No text.]")
 	for key, value := range result.Meta {
 		if strings.HasPrefix(key, "cinch/") {
 			if message.Meta == nil {
