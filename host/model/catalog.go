@@ -1,78 +1,64 @@
+// Package model is the host's line to a model. It turns a name into a provider
+// and a profile, and asks until it has a whole reply. The package wire has the
+// formats; docs/models.md describes the behaviour.
 package model
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
 	"cinch/internal/config"
+	"cinch/internal/proc"
 )
 
 // A Catalog turns the names of models into models. It is safe for concurrent use.
 type Catalog struct {
 	settings config.Model
-	provider func() (*Provider, error)
+
+	mu     sync.Mutex
+	opened map[string]*Model
 }
 
-// NewCatalog contacts nobody.
+// NewCatalog contacts nobody. From now on the variables that the settings name
+// as keys are kept from child processes, like the providers' usual ones.
 func NewCatalog(settings config.Model) *Catalog {
-	return &Catalog{settings, sync.OnceValues(func() (*Provider, error) { return NewProvider(settings.BaseURL, key()) })}
+	for _, provider := range settings.Defined().Providers {
+		proc.AddKeys(keyVariables(preset{Provider: provider})...)
+	}
+	return &Catalog{settings: settings, opened: map[string]*Model{}}
 }
 
-func key() string { return strings.TrimSpace(os.Getenv(KeyVariable)) }
-
-// Secrets returns the keys that must stay out of the log.
-func (c *Catalog) Secrets() []string { return []string{key()} }
+// Secrets returns the keys that must stay out of the log: those of every
+// provider, whether it is used or not.
+func (c *Catalog) Secrets() (secrets []string) {
+	for _, p := range presets() {
+		secrets = append(secrets, p.secrets()...)
+	}
+	for _, p := range c.settings.Defined().Providers {
+		secrets = append(secrets, preset{Provider: p}.secrets()...)
+	}
+	slices.Sort(secrets)
+	return slices.Compact(secrets)
+}
 
 // Open checks a name and its provider's configuration, and contacts nobody.
 func (c *Catalog) Open(name string) (*Model, error) {
 	if name == "" {
 		return nil, errors.New("no model is set: set CINCH_MODEL or pass --model, and set OPENAI_API_KEY or OPENAI_BASE_URL")
 	}
-	provider, err := c.provider()
-	return &Model{Name: name, provider: provider, window: c.settings.ContextWindow}, err
-}
-
-// A Model is one model of one provider.
-type Model struct {
-	// Name is as it was given to [Catalog.Open].
-	Name string
-	// Prompt is added to the system prompt.
-	Prompt string
-	// Without names the bundled tools that this model is not offered.
-	Without []string
-	// IsPriced means that replies state their cost.
-	IsPriced bool
-
-	provider *Provider
-	window   int
-}
-
-const defaultWindow = 128_000
-
-// Window returns how many tokens a request and its reply may have together.
-func (m *Model) Window(context.Context) int {
-	if m.window == 0 {
-		return defaultWindow
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if m := c.opened[name]; m != nil {
+		return m, nil
 	}
-	return m.window
+	m, err := newModel(c.settings, name)
+	if err == nil {
+		c.opened[name] = m
+	}
+	return m, err
 }
 
-// NewChat opens a line for one agent. onText is given a reply as it arrives, and
-// onNotice what the user should know.
-func (m *Model) NewChat(onText, onNotice func(string)) *Chat {
-	return &Chat{Provider: m.provider, OnText: onText, OnNotice: onNotice}
-}
-
-// An Overflow is the error for a request that the provider found too long, or cut.
-type Overflow struct {
-	// Window is the limit that the provider stated or showed, or 0.
-	Window int
-	// Cause is for the user.
-	Cause string
-}
-
-func (o *Overflow) Error() string { return fmt.Sprintf("the request is too long: %s", o.Cause) }
+func getenv(name string) string { return strings.TrimSpace(os.Getenv(name)) }

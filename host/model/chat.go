@@ -1,67 +1,113 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"net/http"
 	"time"
 
+	"cinch/host/model/wire"
 	"cinch/internal/event"
 )
 
 const (
-	// A local model may think for minutes before its first token.
-	firstByteTimeout = 10 * time.Minute
-	idleTimeout      = 3 * time.Minute
+	// A model may think, or write a long call, for minutes without a sign.
+	defaultIdleSeconds = 300
 	// drainTimeout is how long a finished stream gets to close, so that its
 	// connection can be used again.
 	drainTimeout = 100 * time.Millisecond
 )
 
-var errSilent = errors.New("the model's server went silent; try again")
-
-// A Chat is one agent's line to a model.
+// A Chat is one agent's line to a model. It takes one request at a time.
 type Chat struct {
-	Provider *Provider
-	// OnText is given the reply as it arrives, and OnNotice what the user should know.
-	OnText, OnNotice func(string)
+	model            *Model
+	onText, onNotice func(string)
 
-	request request
+	request wire.Request
+	gauge   gauge
+	told    map[string]bool
+	// postponed tells of retries before the provider's first answer. If none ever
+	// comes, the error alone says it better.
+	postponed string
 }
 
-// Ask sends an agent's context and returns the model's reply.
+// Ask sends an agent's context and returns the model's whole reply. A request
+// that is too long gives an [*Overflow]. After a notice of a retry, the text
+// streamed so far is void and the reply begins again.
 func (c *Chat) Ask(ctx context.Context, agent event.Agent) (*event.Message, error) {
-	reply, err := c.ask(ctx, agent)
-	rejected, ok := errors.AsType[*rejection](err)
-	if ok && c.request.imageBytes > 0 && rejected.status != http.StatusTooManyRequests {
-		// One image must not end every later request of a model that takes none.
-		c.OnNotice("The request was rejected; sending it again without images.")
-		c.request = request{withoutImages: true}
-		return c.ask(ctx, agent)
+	if c.request.Format == wire.Messages && !c.request.Continues(agent) {
+		c.request.MaxOutput = c.model.maxOutput(ctx)
 	}
-	return reply, err
+	for retries := 0; ; {
+		reply, f := c.attempt(ctx, agent)
+		switch {
+		case f == nil:
+			return c.accept(reply)
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case c.lowerOutput(f):
+			continue
+		}
+		if overflow := overflowOf(f); overflow != nil {
+			return nil, overflow
+		}
+		if c.concede(f, agent) {
+			continue
+		}
+		retries++
+		if err := c.pause(ctx, f, retries); err != nil {
+			return nil, err
+		}
+	}
 }
 
-func (c *Chat) ask(ctx context.Context, agent event.Agent) (*event.Message, error) {
-	body := c.request.encode(agent)
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	watchdog := time.AfterFunc(firstByteTimeout, func() { cancel(errSilent) })
+func (c *Chat) attempt(ctx context.Context, agent event.Agent) (*event.Message, *failure) {
+	p, body := c.model.provider, c.request.Encode(agent)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	idle := seconds(cmp.Or(p.IdleSeconds, defaultIdleSeconds))
+	watchdog := time.AfterFunc(2*idle, cancel)
 	defer watchdog.Stop()
-	response, err := c.Provider.post(ctx, body, func(cause string) { c.OnNotice("The model's server answered " + cause + "; trying again.") })
-	if err != nil {
-		return nil, err
+
+	response, f := p.post(ctx, body)
+	if c.postponed != "" && p.hasAnswered.Load() {
+		c.onNotice(c.postponed)
+		c.postponed = ""
 	}
-	defer response.Body.Close()
-	reply := reply{provider: c.Provider, onText: c.OnText, model: agent.Start.Model}
-	if err := reply.read(response, func() { watchdog.Reset(idleTimeout) }); err != nil {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
+	if f == nil {
+		defer response.Body.Close()
+		listener := wire.Listener{OnText: c.onText, OnEvent: func() { watchdog.Reset(idle) }}
+		reply, err := p.format.Read(response.Body, response.Header.Get("Content-Type"), agent.Calls, listener)
+		if err == nil {
+			watchdog.Reset(drainTimeout)
+			_, _ = io.Copy(io.Discard, response.Body)
+			return reply, nil
 		}
+		f = p.unreadable(err)
+	}
+	if errors.Is(ctx.Err(), context.Canceled) {
+		f = p.silent()
+	}
+	return nil, f
+}
+
+// accept says where a reply came from and what it cost, unless it answers a
+// request that the server cut.
+func (c *Chat) accept(reply *event.Message) (*event.Message, error) {
+	if err := c.checkTruncation(reply.Usage.Input); err != nil {
 		return nil, err
 	}
-	watchdog.Reset(drainTimeout)
-	_, _ = io.Copy(io.Discard, response.Body)
-	return reply.message(agent.Calls), nil
+	reply.Origin, reply.Model = c.request.Origin, cmp.Or(reply.Model, c.model.id)
+	if reply.Usage.Dollars <= 0 {
+		reply.Usage.Dollars = cost(c.model.profile.Prices, reply.Usage)
+	}
+	return reply, nil
+}
+
+func (c *Chat) tellOnce(notice string) {
+	if !c.told[notice] {
+		c.told[notice] = true
+		c.onNotice(notice)
+	}
 }

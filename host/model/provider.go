@@ -1,130 +1,123 @@
-// Package model talks to a model provider, in Chat Completions, and translates
-// between that format and the log's neutral messages.
 package model
 
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 
-	"cinch/internal/cli"
+	"cinch/host/model/wire"
 )
 
-// KeyVariable holds the provider's key.
-const KeyVariable = "OPENAI_API_KEY"
+const maxErrorBytes = 64 << 10
 
-const openAIURL = "https://api.openai.com/v1"
-
-// A Provider is an OpenAI-compatible endpoint.
-type Provider struct {
+// A provider is a server of models, ready to be asked.
+type provider struct {
+	preset
+	name   string
+	format *wire.Format
+	// client carries all three formats, and follows no redirect to another server.
 	client openai.Client
 	// address is the base URL, without any password or query.
 	address string
-	key     string
+
+	hasAnswered atomic.Bool
 }
 
-// NewProvider prepares to use an endpoint; OpenAI's if baseURL is empty.
-func NewProvider(baseURL, key string) (*Provider, error) {
-	base, err := url.Parse(cmp.Or(strings.TrimSpace(baseURL), openAIURL))
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" {
-		return nil, errors.New("the base URL (OPENAI_BASE_URL) must look like http://localhost:8080/v1")
+func newProvider(name string, settings preset, needsKey bool) (*provider, error) {
+	p := &provider{preset: settings, name: name, format: wire.Formats[cmp.Or(settings.Wire, wire.Chat.Name)]}
+	err := cmp.Or(
+		checkChoice("providers."+name+".wire", p.Wire, wire.Chat.Name, wire.Responses.Name, wire.Messages.Name),
+		checkChoice("providers."+name+".local", p.Local, "ollama", "llamacpp"))
+	if err != nil {
+		return nil, err
 	}
-	if key == "" && base.Hostname() == "api.openai.com" {
-		return nil, fmt.Errorf("no key is set: set %s, or set OPENAI_BASE_URL to a server that needs none", KeyVariable)
+	if p.IdleSeconds < 0 {
+		return nil, fmt.Errorf("providers.%s.idleSeconds must be positive", name)
 	}
-	// NewClient would send OpenAI's other variables to any base URL.
+	base, err := p.baseURL()
+	if err != nil {
+		return nil, err
+	}
+	header, err := p.header(needsKey)
+	if err != nil {
+		return nil, err
+	}
 	query := base.Query()
 	base.RawQuery = ""
-	options := []option.RequestOption{option.WithBaseURL(base.String()), option.WithHTTPClient(&http.Client{})}
+	p.address = base.Redacted()
+	// NewClient would send OpenAI's variables to any base URL.
+	options := []option.RequestOption{option.WithBaseURL(base.String()), option.WithHTTPClient(&http.Client{}), option.WithMaxRetries(0)}
 	for name := range query {
 		options = append(options, option.WithQuery(name, query.Get(name)))
 	}
-	if key != "" {
-		options = append(options, option.WithAPIKey(key))
+	for name := range header {
+		options = append(options, option.WithHeader(name, header.Get(name)))
 	}
-	return &Provider{openai.Client{Options: options}, base.Redacted(), key}, nil
+	p.client = openai.Client{Options: options}
+	return p, nil
 }
 
-// A rejection is an HTTP error from the provider.
-type rejection struct {
-	status int
-	text   string
+func (p *provider) baseURL() (*url.URL, error) {
+	address := strings.TrimSpace(p.BaseURL)
+	if address == "" {
+		return nil, unsetError("the provider " + p.name + " has no address: set " + p.URLVariable)
+	}
+	if local, ok := localServers[p.Local]; ok && !strings.Contains(address, "://") {
+		address = completeHost(address, local.port)
+	}
+	base, err := url.Parse(address)
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" {
+		return nil, fmt.Errorf("the base URL (%s) must look like http://localhost:8080/v1", p.URLVariable)
+	}
+	path := p.Path
+	if p.format == wire.Messages || p.Local != "" {
+		path = cmp.Or(path, "/v1")
+	}
+	if base.Path = strings.TrimRight(base.Path, "/"); !strings.HasSuffix(base.Path, path) && !strings.HasSuffix(base.Path, "/v1") {
+		base.Path += path
+	}
+	return base, nil
 }
 
-func (r *rejection) Error() string { return r.text }
+// completeHost makes a URL of an address to listen on, such as OLLAMA_HOST may hold.
+func completeHost(address, defaultPort string) string {
+	authority, path, _ := strings.Cut(address, "/")
+	host, port, err := net.SplitHostPort(authority)
+	if err != nil {
+		host, port = strings.Trim(authority, "[]"), defaultPort
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, port) + "/" + path
+}
 
-// post sends a request body. The SDK retries, and retrying is told of each time.
-func (p *Provider) post(ctx context.Context, body []byte, retrying func(cause string)) (*http.Response, error) {
-	var cause string
-	watch := option.WithMiddleware(func(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-		if cause != "" {
-			retrying(cause)
-		}
-		response, err := next(request)
-		if err == nil && response.StatusCode >= http.StatusBadRequest {
-			cause = response.Status
-		}
-		return response, err
-	})
+// post sends a request's body once.
+func (p *provider) post(ctx context.Context, body []byte) (*http.Response, *failure) {
 	var response *http.Response
-	err := p.client.Post(ctx, "chat/completions", body, &response, watch)
+	err := p.client.Post(ctx, p.format.Path, body, &response)
+	if response != nil {
+		p.hasAnswered.Store(true)
+	}
 	switch {
 	case err == nil:
 		return response, nil
 	case response != nil && response.StatusCode >= http.StatusBadRequest:
-		detail, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-		return nil, p.reject(response, detail)
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
+		detail, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
+		return nil, p.rejected(response, detail)
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
 	}
-	return nil, fmt.Errorf("cannot reach the model at %s (%w); check that it is running, and OPENAI_BASE_URL", p.address, err)
-}
-
-func (p *Provider) reject(response *http.Response, body []byte) error {
-	advice := ""
-	switch status := response.StatusCode; {
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		advice = "; check " + KeyVariable
-	case status == http.StatusNotFound:
-		advice = "; check the model's name, and that OPENAI_BASE_URL ends in /v1"
-	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
-		advice = "; try again later"
-	}
-	return &rejection{response.StatusCode, fmt.Sprintf("%s answered %s: %s%s", p.address, response.Status, p.errorText(body), advice)}
-}
-
-// errorText finds the message in any of the shapes that providers give errors.
-func (p *Provider) errorText(body []byte) string {
-	text := string(body)
-	var value any
-	for _ = json.Unmarshal(body, &value); value != nil; {
-		switch v := value.(type) {
-		case string:
-			text, value = v, nil
-		case []any:
-			value = append(v, nil)[0]
-		case map[string]any:
-			if value = v["message"]; value == nil {
-				value = v["error"]
-			}
-		default:
-			value = nil
-		}
-	}
-	if len(p.key) > 0 {
-		text = strings.ReplaceAll(text, p.key, "[redacted]")
-	}
-	return strings.TrimSuffix(cli.OneLine(text, 500), ".")
+	return nil, p.unreachable(err)
 }

@@ -13,20 +13,6 @@ import (
 	"cinch/internal/xdg"
 )
 
-// Model says which model to use, and where. Empty fields are unset.
-type Model struct {
-	Name          string `json:"model,omitempty"`
-	Fast          string `json:"fastModel,omitempty"`
-	Plan          string `json:"planModel,omitempty"`
-	Effort        string `json:"reasoningEffort,omitempty"`
-	BaseURL       string `json:"baseUrl,omitempty"`
-	ContextWindow int    `json:"contextWindow,omitempty"`
-}
-
-func (m Model) over(base Model) Model {
-	return Model{cmp.Or(m.Name, base.Name), cmp.Or(m.Fast, base.Fast), cmp.Or(m.Plan, base.Plan), cmp.Or(m.Effort, base.Effort), cmp.Or(m.BaseURL, base.BaseURL), cmp.Or(m.ContextWindow, base.ContextWindow)}
-}
-
 // Search holds the search server's settings. Empty fields are unset.
 type Search struct {
 	// Model is a folder that holds a model2vec model.

@@ -30,6 +30,11 @@ type Message struct {
 	Reasoning string `json:"reasoning,omitempty"`
 	// ReasoningField is the name under which the provider wants Reasoning back.
 	ReasoningField string `json:"reasoningField,omitempty"`
+	// Parts lays out a reply that holds more than text followed by calls.
+	Parts []Part `json:"parts,omitempty"`
+	// Origin names the wire format, provider and model that were asked. Reasoning,
+	// Parts and the calls' Extra are sent back to that one only.
+	Origin string `json:"origin,omitempty"`
 	// Cut means that the provider stopped the reply before its end.
 	Cut   bool   `json:"cut,omitempty"`
 	Model string `json:"model,omitempty"`
@@ -43,6 +48,17 @@ type Message struct {
 	Refused bool `json:"refused,omitempty"`
 	// Meta is for views. The model never sees it.
 	Meta map[string]any `json:"meta,omitempty"`
+}
+
+// A Part is the next piece of a reply, in the order in which it must be sent back.
+type Part struct {
+	// Opaque is provider data, such as signed or encrypted reasoning.
+	Opaque json.RawMessage `json:"opaque,omitempty"`
+	// TextBytes stands for so much of the message's text, which Phase may label.
+	TextBytes int    `json:"textBytes,omitempty"`
+	Phase     string `json:"phase,omitempty"`
+	// IsCall stands for the next of the message's calls.
+	IsCall bool `json:"isCall,omitempty"`
 }
 
 // A Call is a model's request to use a tool.
@@ -61,18 +77,20 @@ type Image struct {
 	Data      []byte `json:"data"`
 }
 
-// Usage counts tokens as the provider reports them. Input includes Cached.
+// Usage counts tokens as the provider reports them. Input includes Cached,
+// which were read from the provider's cache, and CacheWrite, which were put there.
 type Usage struct {
-	Input  int `json:"input"`
-	Cached int `json:"cached,omitempty"`
-	Output int `json:"output"`
+	Input      int `json:"input"`
+	Cached     int `json:"cached,omitempty"`
+	CacheWrite int `json:"cacheWrite,omitempty"`
+	Output     int `json:"output"`
 	// Dollars is 0 for a model whose prices are not known.
 	Dollars float64 `json:"dollars,omitempty"`
 }
 
 // Plus returns the sum of two counts.
 func (u Usage) Plus(other Usage) Usage {
-	return Usage{u.Input + other.Input, u.Cached + other.Cached, u.Output + other.Output, u.Dollars + other.Dollars}
+	return Usage{u.Input + other.Input, u.Cached + other.Cached, u.CacheWrite + other.CacheWrite, u.Output + other.Output, u.Dollars + other.Dollars}
 }
 
 // A ToolSpec is a tool as a model is told of it.

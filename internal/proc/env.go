@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // AgentVariable is set for every command that an agent runs.
@@ -17,8 +18,30 @@ const AgentVariable = "CINCH_AGENT"
 
 // modelKeys are the variables that hold a model provider's credentials.
 var modelKeys = []string{
-	"OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "AZURE_OPENAI_API_KEY", "OPENROUTER_API_KEY",
+	"OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN", "OPENROUTER_API_KEY",
 	"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY",
+}
+
+// addedKeys holds the names given to [AddKeys], in upper case.
+var addedKeys sync.Map
+
+// AddKeys makes more variables count as model keys from now on.
+func AddKeys(names ...string) {
+	isNew := false
+	for _, name := range names {
+		if !isKey(name) {
+			addedKeys.Store(strings.ToUpper(name), true)
+			isNew = true
+		}
+	}
+	if isNew {
+		HideKeys()
+	}
+}
+
+func isKey(entry string) bool {
+	_, isAdded := addedKeys.Load(nameOf(entry))
+	return isAdded || slices.Contains(modelKeys, nameOf(entry))
 }
 
 // baseVariables are what any program needs in order to start.
@@ -31,17 +54,17 @@ var baseVariables = []string{
 
 // EnvWithoutKeys is this process's environment, less the model keys.
 func EnvWithoutKeys() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return named(entry, modelKeys) })
+	return slices.DeleteFunc(os.Environ(), isKey)
 }
 
 // BaseEnv is the part of this process's environment that a stranger may see.
 func BaseEnv() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return !named(entry, baseVariables) })
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return !slices.Contains(baseVariables, nameOf(entry)) })
 }
 
-func named(entry string, names []string) bool {
+func nameOf(entry string) string {
 	name, _, _ := strings.Cut(entry, "=")
-	return slices.Contains(names, strings.ToUpper(name))
+	return strings.ToUpper(name)
 }
 
 // Sibling finds another binary of the suite: beside this one, else on PATH.

@@ -26,7 +26,7 @@ func HideKeys() {
 	}
 	address, _ := strconv.ParseInt(fields[envStartField], 10, 64)
 	for entry := range strings.SplitSeq(string(block), "\x00") {
-		if named(entry, modelKeys) {
+		if isKey(entry) {
 			_, _ = memory.WriteAt(make([]byte, len(entry)), address)
 		}
 		address += int64(len(entry)) + 1

@@ -1,14 +1,17 @@
-// Package scripted is a stand-in for a model: a Chat Completions server on
-// loopback that replies from a script. It serves the tests and the demo.
+// Package scripted is a stand-in for a model: a server on loopback that replies
+// from a script. It speaks Chat Completions, Responses and Messages, and rejects
+// what the real APIs would. It serves the tests and the demo.
 package scripted
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +31,12 @@ type Step struct {
 
 	Text  string `json:"text"`
 	Calls []Call `json:"calls"`
+	// Reasoning comes first, signed. A request with one of this step's calls must bring it back.
+	Reasoning string `json:"reasoning"`
+	// Usage is reported if it is set.
+	Usage Usage `json:"usage"`
+	// BreaksOff ends the stream just before the event that would finish it.
+	BreaksOff bool `json:"breaksOff"`
 	// Status and Raw replace the reply with an HTTP status and a body as given.
 	Status int    `json:"status"`
 	Raw    string `json:"raw"`
@@ -39,20 +48,29 @@ type Call struct {
 	Args json.RawMessage `json:"args"`
 }
 
+// Usage counts tokens. Input includes Cached.
+type Usage struct {
+	Input  int `json:"input"`
+	Cached int `json:"cached"`
+	Output int `json:"output"`
+}
+
 // A Model is a running scripted server.
 type Model struct {
-	// URL is the base URL, for OPENAI_BASE_URL.
+	// URL is the base URL, for OPENAI_BASE_URL or another provider's variable.
 	URL string
 
 	server   *httptest.Server
 	mu       sync.Mutex
 	steps    []Step
 	requests [][]byte
+	// reasoned holds the reasoning that came with each call, by its id.
+	reasoned map[string]string
 }
 
 // Start serves a script, which is a JSON list of steps and may have comments.
 func Start(script []byte) (*Model, error) {
-	m := &Model{}
+	m := &Model{reasoned: map[string]string{}}
 	script, err := hujson.Standardize(script)
 	if err == nil {
 		decoder := json.NewDecoder(bytes.NewReader(script))
@@ -81,8 +99,13 @@ func (m *Model) Requests() [][]byte {
 }
 
 func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
+	api, ok := apis[path.Base(r.URL.Path)]
+	if !ok || r.Method != http.MethodPost {
+		http.NotFound(w, r)
+		return
+	}
 	body, _ := io.ReadAll(r.Body)
-	step, number, err := m.next(body)
+	step, number, err := m.next(api, r.Header, body)
 	switch {
 	case err != nil:
 		http.Error(w, "scripted model: "+err.Error(), http.StatusBadRequest)
@@ -91,29 +114,22 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, step.Raw, step.Status)
 	default:
 		w.Header().Set("Content-Type", "text/event-stream")
-		_, _ = io.WriteString(w, step.stream(number))
+		out := stream{w, step.BreaksOff}
+		if _, _ = io.WriteString(w, step.Raw); step.Raw == "" {
+			api.reply(out, step, number)
+		}
 	}
 }
 
-func (m *Model) next(body []byte) (step Step, number int, err error) {
-	var request struct {
-		Messages []struct {
-			Role    string
-			Content any
-		}
-	}
-	if err := json.Unmarshal(body, &request); err != nil || len(request.Messages) < 2 {
-		return step, 0, fmt.Errorf("not a conversation: %s", body)
-	}
+func (m *Model) next(api api, header http.Header, body []byte) (step Step, number int, err error) {
+	turns, err := api.read(header, body)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.requests = append(m.requests, body)
-	task, news := fmt.Sprint(request.Messages[1].Content), ""
-	for _, message := range request.Messages {
-		if news += fmt.Sprintln(message.Content); message.Role == "assistant" {
-			news = ""
-		}
+	if err = cmp.Or(err, turns.check(m.reasoned)); err != nil {
+		return step, 0, fmt.Errorf("invalid request: %w", err)
 	}
+	task, news := turns[1].text, turns.news()
 	i := slices.IndexFunc(m.steps, func(s Step) bool { return s.When != "" && strings.HasSuffix(task, s.When) })
 	if i < 0 {
 		i = slices.IndexFunc(m.steps, func(s Step) bool { return s.When == "" })
@@ -127,34 +143,8 @@ func (m *Model) next(body []byte) (step Step, number int, err error) {
 			return step, 0, fmt.Errorf("%q should be there: %t. Got: %s", text, wanted, news)
 		}
 	}
+	if step.Reasoning != "" {
+		m.reasoned[callID(len(m.requests), 0)] = step.Reasoning
+	}
 	return step, len(m.requests), nil
-}
-
-// stream sends each call's arguments in two fragments, as real servers split them.
-func (s Step) stream(number int) string {
-	if s.Raw != "" {
-		return s.Raw
-	}
-	type object = map[string]any
-	var out strings.Builder
-	send := func(choice object) {
-		data, _ := json.Marshal(object{"choices": []object{choice}})
-		fmt.Fprintf(&out, "data: %s\n\n", data)
-	}
-	send(object{"delta": object{"role": "assistant", "content": s.Text}})
-	finish := "stop"
-	for i, call := range s.Calls {
-		arguments := string(call.Args)
-		_ = json.Unmarshal(call.Args, &arguments) // only a string changes
-		first, _, _ := strings.Cut(arguments, ":")
-		for _, part := range []object{
-			{"index": i, "id": fmt.Sprintf("call_%d_%d", number, i), "function": object{"name": call.Name, "arguments": first}},
-			{"index": i, "function": object{"arguments": arguments[len(first):]}},
-		} {
-			send(object{"delta": object{"tool_calls": []object{part}}})
-		}
-		finish = "tool_calls"
-	}
-	send(object{"delta": object{}, "finish_reason": finish})
-	return out.String() + "data: [DONE]\n\n"
 }

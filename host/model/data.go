@@ -1,0 +1,38 @@
+package model
+
+import (
+	"embed"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+)
+
+//go:embed data/*.jsonc prompts
+var files embed.FS
+
+// load decodes a built-in file, which the tests have shown to be sound.
+func load[T any](name string) (value T) {
+	data, err := files.ReadFile("data/" + name)
+	if err == nil {
+		data, err = hujson.Standardize(data)
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &value)
+	}
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// checkChoice accepts a setting that is unset, or one of choices.
+func checkChoice(setting, value string, choices ...string) error {
+	if value == "" || slices.Contains(choices, value) {
+		return nil
+	}
+	last := len(choices) - 1
+	return fmt.Errorf("%s must be %s or %s, not %q", setting, strings.Join(choices[:last], ", "), choices[last], value)
+}
