@@ -68,6 +68,11 @@ func TestSearch(t *testing.T) {
 	grep(object{"query": "needle", "includePattern": "*.log, *t*.go", "output": "files"}).is("build/out.go\nx.log")
 	p.sh("git rm -q --cached x.log")
 	find("*.log").says("No file matches")
+
+	p.sh(`mkdir .venv; echo '*' >.venv/.gitignore; echo needle >.venv/lib; git config include.path more; echo '*.txt' >../outside/ignore`)
+	grep(object{"query": "needle", "includePattern": ".venv"}).is(".venv/lib\n1:needle")
+	p.sh("git config -f .git/more core.excludesFile ../outside/ignore")
+	find("c.txt").says("No file matches")
 }
 
 // newLargeProject has enough files to be worth an index.
@@ -97,6 +102,8 @@ func TestSearchStaysRightAroundItsIndex(t *testing.T) {
 	files("term0123").is("d3/f123.txt")
 	files("word0124").is("moved/f124.txt")
 	files("linked").is("d5/f5.txt")
+	denied := p.connect("search", "--deny", "read:d7/**") // those files are in the index
+	denied.call("grep_search", object{"query": "word0007"}).is(denied.call("grep_search", object{"query": "nowhere"}).text)
 	files("swordfish").says("No line matches", "may hold secrets")
 
 	for _, path := range p.segments() {
@@ -128,4 +135,10 @@ func TestSearchServesSeveralRoots(t *testing.T) {
 	w := p.connect("search", "--root", p.dir, "--root", p.outside)
 	w.call("grep_search", object{"query": "needle", "output": "files"}).is("a.txt\n" + p.outside + "/b.txt")
 	w.call("file_search", object{"query": p.outside + "/*"}).is(p.outside + "/b.txt")
+	for _, exclusion := range []string{p.outside + "/b.txt", "../outside", "../outside/*.txt"} {
+		w.call("file_search", object{"query": "*.txt, !./b.txt, !" + exclusion}).is("a.txt")
+	}
+
+	p.sh("git init -q; echo .wt >.gitignore; git add .; git commit -qm one; git worktree add -q .wt/x")
+	p.connect("search", "--root", p.dir, "--root", p.path(".wt/x")).call("file_search", object{"query": "a.txt"}).is("a.txt\n.wt/x/a.txt")
 }

@@ -35,7 +35,11 @@ func TestSemanticSearch(t *testing.T) {
 	ask(" ?! ").fails("no words")
 	w.call("semantic_search", object{"query": "total", "includePattern": "net"}).opens("net/backoff.py:").lacks("billing")
 	w.call("semantic_search", object{"query": "built", "includePattern": "build"}).says("is not indexed")
-	w.call("symbol_search", object{"query": "LastOfAll"}).opens("table.go:80003-80003\n")
+	p.write("NOTES.md", "# Last of all\n\n"+strings.Repeat("Filler goes on. ", 60)+"The axolotl waits.\n")
+	w.call("symbol_search", object{"query": "func LastOfAll()"}).opens("table.go:80003-80003\n")
+	w.call("symbol_search", object{"filePath": "table.go"}).says("Continue with startLine=")
+	w.call("symbol_search", object{"filePath": "table.go", "startLine": 80_003}).is("table.go:80003-80003\nfunction: func LastOfAll()")
+	ask("axolotl").says("The axolotl waits.")
 
 	p.sh("sed -i 's/failed attempt/zebra crossing/' net/backoff.py; mv billing accounts")
 	ask("zebra").opens("net/backoff.py:")

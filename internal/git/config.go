@@ -59,40 +59,47 @@ var configs = struct {
 
 type cachedConfig struct {
 	Config
+	// paths are the files that it came from, or would if they were there.
+	paths []string
 	files []os.FileInfo
 }
 
 // Config asks git for the repository's configuration.
 func (r Repo) Config() Config {
-	files := r.statConfigFiles()
 	configs.Lock()
 	defer configs.Unlock()
-	if cached, ok := configs.byRepo[r]; ok && slices.EqualFunc(cached.files, files, sameVersion) {
+	if cached, ok := configs.byRepo[r]; ok && slices.EqualFunc(cached.files, statAll(cached.paths), sameVersion) {
 		return cached.Config
 	}
+	paths := r.configFiles()
+	files := statAll(paths)
 	ctx, cancel := context.WithTimeout(context.Background(), configTimeout)
 	defer cancel()
-	listing, err := output(ctx, r.Root, "config", "--list", "--show-scope", "-z")
-	config := r.parseConfig(string(listing))
+	listing, err := output(ctx, r.Root, "config", "--list", "--show-scope", "--show-origin", "-z")
+	config, included := r.parseConfig(string(listing))
 	if err != nil {
 		config.Hazard = "git could not read this repository's config"
 		return config
 	}
-	configs.byRepo[r] = cachedConfig{config, files}
+	configs.byRepo[r] = cachedConfig{config, append(paths, included...), append(files, statAll(included)...)}
 	return config
 }
 
-// parseConfig reads entries of the form scope NUL key LF value NUL.
-func (r Repo) parseConfig(listing string) Config {
-	config := Config{ExcludesFile: filepath.Join(xdg.ConfigHome(), "git", "ignore"), hooksDir: filepath.Join(r.Common, "hooks")}
+// parseConfig reads entries of the form scope NUL origin NUL key LF value NUL. It also
+// returns the files that are included.
+func (r Repo) parseConfig(listing string) (config Config, included []string) {
+	config = Config{ExcludesFile: filepath.Join(xdg.ConfigHome(), "git", "ignore"), hooksDir: filepath.Join(r.Common, "hooks")}
 	fields := strings.Split(listing, "\x00")
-	for ; len(fields) >= 2; fields = fields[2:] {
-		key, value, hasValue := strings.Cut(fields[1], "\n")
+	for ; len(fields) >= 3; fields = fields[3:] {
+		key, value, hasValue := strings.Cut(fields[2], "\n")
+		if strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path") {
+			included = append(included, expand(filepath.Dir(expand(r.Root, strings.TrimPrefix(fields[1], "file:"))), value))
+		}
 		switch key {
 		case "core.excludesfile":
-			config.ExcludesFile = r.expand(value)
+			config.ExcludesFile = expand(r.Root, value)
 		case "core.hookspath":
-			config.hooksDir = r.expand(value)
+			config.hooksDir = expand(r.Root, value)
 		case "core.ignorecase":
 			config.IgnoreCase = !hasValue || slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
 		}
@@ -107,7 +114,7 @@ func (r Repo) parseConfig(listing string) Config {
 		config.needsGuard = config.needsGuard || strings.HasSuffix(key, ".promisor") || key == "extensions.partialclone" ||
 			slices.ContainsFunc(overrides, func(o [2]string) bool { return strings.ToLower(o[0]) == key && key != "core.hookspath" })
 	}
-	return config
+	return config, included
 }
 
 // holdsCredentials finds a URL with a user part, other than ssh's plain login.
@@ -126,20 +133,23 @@ func (r Repo) isHazard(key, value string) bool {
 	return slices.Contains(hazards[section], key[strings.LastIndexByte(key, '.')+1:])
 }
 
-func (r Repo) expand(path string) string {
+func expand(dir, path string) string {
 	if path = xdg.ExpandHome(path); filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(r.Root, path)
+	return filepath.Join(dir, path)
 }
 
-func (r Repo) statConfigFiles() []os.FileInfo {
-	paths := []string{
+func (r Repo) configFiles() []string {
+	return []string{
 		filepath.Join(r.Common, "config"),
 		filepath.Join(r.Dir, "config.worktree"),
 		filepath.Join(xdg.Home(), ".gitconfig"),
 		filepath.Join(xdg.ConfigHome(), "git", "config"),
 	}
+}
+
+func statAll(paths []string) []os.FileInfo {
 	files := make([]os.FileInfo, len(paths))
 	for i, path := range paths {
 		files[i], _ = os.Stat(path)

@@ -10,19 +10,25 @@ import (
 	"time"
 )
 
-const listTimeout = 10 * time.Second
+const listTimeout = 30 * time.Second
 
-// An IndexVersion tells one state of a repository's index from another.
-type IndexVersion struct{ info os.FileInfo }
+// An IndexVersion tells one state of a repository's index from another. The config
+// is part of it, as that decides how the index is read, and whether it can be.
+type IndexVersion struct {
+	info   os.FileInfo
+	config Config
+}
 
 // IndexVersion returns the present one.
 func (r Repo) IndexVersion() IndexVersion {
 	info, _ := os.Stat(filepath.Join(r.Dir, "index"))
-	return IndexVersion{info}
+	return IndexVersion{info, r.Config()}
 }
 
 // Equal reports whether the index is unchanged.
-func (v IndexVersion) Equal(other IndexVersion) bool { return sameVersion(v.info, other.info) }
+func (v IndexVersion) Equal(other IndexVersion) bool {
+	return sameVersion(v.info, other.info) && v.config == other.config
+}
 
 // Tracked is the paths in a repository's index.
 type Tracked struct {
@@ -61,7 +67,7 @@ func (r Repo) Tracked() Tracked {
 	defer cancel()
 	listing, _ := output(ctx, r.Root, "ls-files", "-z")
 	names := string(listing)
-	if r.Config().IgnoreCase {
+	if tracked.version.config.IgnoreCase {
 		names = strings.ToLower(names)
 	}
 	tracked.paths = strings.Split(strings.TrimSuffix(names, "\x00"), "\x00")

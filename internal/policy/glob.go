@@ -98,6 +98,9 @@ func (g Guard) Shows(path workspace.Path) bool {
 	return g.ws.Contains(path.Real) && !g.Hides(path.Real) && (path.Link == "" || !g.Hides(path.Link))
 }
 
+// HasRules reports whether it guards more than the files that every guard does.
+func (g Guard) HasRules() bool { return len(g.rules) > 0 }
+
 // Bars reports whether one of the user's own rules restricts reading a path.
 func (g Guard) Bars(path string) bool {
 	return slices.ContainsFunc(g.rules, func(matches func(string) bool) bool { return matches(path) })

@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	"cinch/internal/cli"
 	"cinch/servers/search/semantic"
 )
 
-const maxExcerptLineBytes = 160
+// leastExcerptLineBytes is where a line is cut, unless a chunk has only a few.
+const leastExcerptLineBytes = 160
 
 type excerptLine struct {
 	number int
@@ -26,10 +26,11 @@ type excerptLine struct {
 func showHit(name string, text []byte, chunks []semantic.Chunk, question *semantic.Question, budget int) string {
 	chunk := chunks[0]
 	var lines []excerptLine
-	number := chunk.Line
+	number, limit := chunk.Line, max(leastExcerptLineBytes, budget*3/4/(1+bytes.Count(text[chunk.Start:chunk.End], []byte("\n"))))
 	for line := range bytes.Lines(text[chunk.Start:chunk.End]) {
 		if len(bytes.TrimSpace(line)) > 0 {
-			lines = append(lines, excerptLine{number, numbered(number, line), question.Mentions(line)})
+			mentions, first := question.Mentions(line)
+			lines = append(lines, excerptLine{number, numbered(number, line, first, limit), mentions})
 		}
 		number++
 	}
@@ -38,7 +39,7 @@ func showHit(name string, text []byte, chunks []semantic.Chunk, question *semant
 	}
 	opening, heading := fmt.Sprintf("%s:%d-%d\n", name, lines[0].number, lines[len(lines)-1].number), ""
 	if chunk.Heading > 0 {
-		heading = numbered(chunk.Heading, lineAt(text, chunk.Heading))
+		heading = numbered(chunk.Heading, lineAt(text, chunk.Heading), 0, leastExcerptLineBytes)
 	}
 	var others []string
 	for _, other := range chunks[1:] {
@@ -59,12 +60,9 @@ func showHit(name string, text []byte, chunks []semantic.Chunk, question *semant
 	return strings.TrimSuffix(opening+out.String()+closing, "\n")
 }
 
-func numbered(number int, line []byte) string {
-	text := strings.TrimRight(string(line[:min(len(line), 2*maxExcerptLineBytes)]), " \t\r\n")
-	if len(text) > maxExcerptLineBytes {
-		text = cli.Prefix(text, maxExcerptLineBytes) + "[...]"
-	}
-	return strconv.Itoa(number) + ":" + strings.ToValidUTF8(text, "\uFFFD") + "\n"
+// numbered cuts a long line to the part around focus.
+func numbered(number int, line []byte, focus, limit int) string {
+	return strconv.Itoa(number) + ":" + clip(bytes.TrimRight(line, " \t\r\n"), focus, limit) + "\n"
 }
 
 func lineAt(text []byte, number int) []byte {

@@ -163,6 +163,9 @@ func (g *grep) finish() string {
 	case g.scope.size() == 0 && g.IncludePattern != "":
 		return "[No file matches includePattern, so nothing was searched.]" + g.scope.ignoredRemark()
 	}
+	if g.scope.guard.HasRules() { // such a file may be in the index, whose say must not show
+		g.hidden = g.scope.countHidden()
+	}
 	text := fmt.Sprintf("[No line matches in %s.]", cli.Count(g.scope.size()-g.hidden, "file")) + g.scope.ignoredRemark()
 	if !g.IsRegexp && strings.ContainsAny(g.Query, `|\*^$`) {
 		text += "\n[The query was taken literally. Set isRegexp if it is a regular expression.]"

@@ -76,6 +76,7 @@ func save[S any](ctx context.Context, what string, index *store.Index[S], files 
 		bar.ChangeMax64(total)
 		_ = bar.Set64(done)
 	}
+	job.Waiting = func() { fmt.Printf("  %s: waiting for a server that is indexing it\n", what) }
 	var err error
 	if index.IsBehind(files.Latest(ctx), job) {
 		err = index.Save(ctx, files, job)

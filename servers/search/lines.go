@@ -89,16 +89,16 @@ func (c *lineCollector) take(matches bool, from int) {
 				break
 			}
 		}
-		text := clip(line, focus)
+		text := clip(line, focus, maxLineBytes)
 		c.lines, c.size = append(c.lines, foundLine{c.number, text, matches}), c.size+len(text)+len("1:\n")
 	}
 	c.next, c.number = end+1, c.number+1
 }
 
 // clip cuts a long line to the part around focus.
-func clip(line []byte, focus int) string {
-	start := max(0, min(focus-maxLineBytes/4, len(line)-maxLineBytes))
-	end := min(len(line), start+maxLineBytes)
+func clip(line []byte, focus, limit int) string {
+	start := max(0, min(focus-limit/4, len(line)-limit))
+	end := min(len(line), start+limit)
 	text := strings.ToValidUTF8(string(line[start:end]), "\uFFFD")
 	if start > 0 {
 		text = "[...]" + strings.TrimPrefix(text, "\uFFFD")

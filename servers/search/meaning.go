@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"sync"
 	"time"
@@ -97,9 +98,11 @@ func (m *meaning) view(ctx context.Context, s *source, guard policy.Guard) (view
 
 var errNoWorkspace = errors.New("This folder is not a project, so it has no index. Use grep_search.")
 
-// consult calls ask for each of the scope's trees, with a test of the files that may
-// be shown. It returns remarks on what the indexes lack.
-func (s *scope) consult(ctx context.Context, model *model2vec.Model, ask func(*source, *semantic.View, func(position int32) bool) error) (remarks string, err error) {
+// An indexQuery is put to one tree. accept picks the files that may be shown.
+type indexQuery func(s *source, view *semantic.View, accept func(position int32) bool) error
+
+// consult asks each of the scope's trees. It returns remarks on what the indexes lack.
+func (s *scope) consult(ctx context.Context, model *model2vec.Model, ask indexQuery) (remarks string, err error) {
 	if err := s.gather(ctx, func(*root) tree.Detail { return tree.Versions }); err != nil {
 		return "", err
 	}
@@ -111,25 +114,43 @@ func (s *scope) consult(ctx context.Context, model *model2vec.Model, ask func(*s
 			}
 			continue
 		}
-		accept := func(position int32) bool {
-			_, isSelected := slices.BinarySearch(source.selected, position)
-			return (source.all || isSelected) && !s.guard.Hides(source.Files[position].Path)
-		}
-		m := source.root.meaningFor(model)
-		for {
-			view, remark := m.view(ctx, source, s.guard)
-			err := ask(source, view, accept)
-			if damaged, ok := errors.AsType[semantic.Damaged](err); ok && ctx.Err() == nil {
-				m.index.Discard(damaged.Bound)
-				continue
-			}
-			if remarks += remark; err != nil {
-				return "", err
-			}
-			break
+		remark, err := s.consultRoot(ctx, source, source.root.meaningFor(model), ask)
+		if remarks += remark; err != nil {
+			return "", err
 		}
 	}
 	return remarks, nil
+}
+
+// consultRoot asks again after discarding a segment that proves damaged.
+func (s *scope) consultRoot(ctx context.Context, source *source, m *meaning, ask indexQuery) (remark string, err error) {
+	accept := func(position int32) bool {
+		_, isSelected := slices.BinarySearch(source.selected, position)
+		return (source.all || isSelected) && !s.guard.Hides(source.Files[position].Path)
+	}
+	view, remark := m.view(ctx, source, s.guard)
+	err = ask(source, view, accept)
+	if damaged, ok := errors.AsType[semantic.Damaged](err); ok && ctx.Err() == nil {
+		m.index.Discard(damaged.Bound)
+		return s.consultRoot(ctx, source, m, ask)
+	}
+	m.index.Unreadable(view, func(position int32, err error) {
+		if accept(position) && !errors.Is(err, fs.ErrNotExist) {
+			s.couldNotRead(view.Files[position].Path, err)
+		}
+	})
+	return remark, err
+}
+
+// nothingFound explains an empty answer from the index.
+func (s *scope) nothingFound(remark string) string {
+	if s.size() == 0 && len(s.floating)+len(s.named) > 0 {
+		remark = "[No file matches the path or glob, so nothing was searched.]"
+	}
+	if slices.ContainsFunc(s.named, func(p part) bool { return s.guard.Hides(p.path.Real) }) {
+		remark += "\n[A file that may hold secrets is never indexed. Use grep_search.]"
+	}
+	return remark + s.ignoredRemark()
 }
 
 func newIndexedScope(ws workspace.Workspace, guard policy.Guard, globs string) (*scope, error) {

@@ -16,6 +16,7 @@ import (
 	"cinch/internal/policy"
 	"cinch/internal/serverkit"
 	"cinch/internal/workspace"
+	"cinch/internal/xdg"
 )
 
 const (
@@ -40,8 +41,10 @@ type scope struct {
 	named []part
 	// trees are searched for what floating matches, or whole if that is empty.
 	trees []workspace.Path
-	// floating and excluded are expressions for [tree.Snapshot.Names].
-	floating, excluded []string
+	// floating holds expressions for [tree.Snapshot.Names].
+	floating []string
+	// excluded parts have no path if they match at any depth.
+	excluded []part
 
 	sources    []source
 	unreadable []string
@@ -82,7 +85,7 @@ func (s *scope) add(glob string) error {
 	if negated, ok := strings.CutPrefix(glob, "!"); ok && !exists {
 		return s.exclude(negated)
 	}
-	anchored := filepath.IsAbs(glob) || slices.ContainsFunc([]string{"./", "../", "~/"}, func(p string) bool { return strings.HasPrefix(glob+"/", p) })
+	anchored := isAnchored(glob)
 	base, rest := glob, ""
 	if !exists && strings.ContainsAny(glob, `*?[{\`) {
 		base, rest = doublestar.SplitPattern(glob)
@@ -109,16 +112,19 @@ func (s *scope) add(glob string) error {
 	return err
 }
 
-func (s *scope) exclude(glob string) error {
-	rest, anchored := strings.CutPrefix(strings.TrimPrefix(glob, filepath.ToSlash(s.ws.Dir)), "/")
-	if !anchored {
-		rest, anchored = strings.CutPrefix(glob, "./")
+func isAnchored(glob string) bool {
+	return filepath.IsAbs(glob) || slices.ContainsFunc([]string{"./", "../", "~/"}, func(p string) bool { return strings.HasPrefix(glob+"/", p) })
+}
+
+func (s *scope) exclude(glob string) (err error) {
+	var excluded part
+	if isAnchored(glob) {
+		var base string
+		base, glob = doublestar.SplitPattern(strings.TrimSuffix(glob, "/"))
+		excluded.path = s.ws.Locate(s.ws.Dir, xdg.ExpandHome(base))
 	}
-	expression, err := translateGlob(rest)
-	if anchored {
-		expression = "^" + expression
-	}
-	s.excluded = append(s.excluded, expression)
+	excluded.rest, err = translateGlob(glob)
+	s.excluded = append(s.excluded, excluded)
 	return err
 }
 
@@ -137,6 +143,18 @@ func (s *scope) hides(path string) bool {
 
 func (s *scope) names(path string) bool {
 	return slices.ContainsFunc(s.named, func(p part) bool { return p.path.Real == path })
+}
+
+// countHidden returns how many of the selected files are guarded.
+func (s *scope) countHidden() (count int) {
+	for _, source := range s.sources {
+		for _, at := range source.positions() {
+			if file := &source.Files[at]; file.Type.IsRegular() && s.hides(file.Path) {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // plan runs a search under the time limit, and says if it could not see everything.
@@ -198,5 +216,9 @@ func (s *scope) ignoredRemark() string {
 	if len(names) > examples {
 		names = append(names[:examples], "…")
 	}
-	return "\n[Skipped, as git ignores them: " + cli.OneLine(strings.Join(names, ", "), 200) + ". Set includeIgnoredFiles to search them too.]"
+	advice := "Set includeIgnoredFiles to search them too."
+	if s.needsTrees {
+		advice = "grep_search with includeIgnoredFiles covers them."
+	}
+	return "\n[Skipped, as git ignores them: " + cli.OneLine(strings.Join(names, ", "), 200) + ". " + advice + "]"
 }

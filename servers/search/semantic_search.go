@@ -55,6 +55,9 @@ var semanticSearch = serverkit.NewTool(serverkit.Spec{Name: "semantic_search", T
 			if model == nil && !toldOfModel.For(call).Swap(true) {
 				remarks += noModelRemark(modelErr)
 			}
+			if len(hits) > 0 && !slices.ContainsFunc(hits, semantic.Hit.SharesWords) {
+				remarks += "\n[No file has any word of the query; these are only the nearest in meaning.]"
+			}
 			slices.SortStableFunc(hits, func(a, b semantic.Hit) int { return cmp.Compare(b.Score, a.Score) })
 			return showHits(scope, question, hits[:min(len(hits), limit)]) + remarks, err
 		}), nil
@@ -85,7 +88,7 @@ func showHits(scope *scope, question *semantic.Question, hits []semantic.Hit) st
 		room -= len(shown[len(shown)-1]) + len("\n\n")
 	}
 	if len(shown) == 0 {
-		return "[Nothing matches. Try other words, or grep_search.]" + scope.ignoredRemark()
+		return scope.nothingFound("[Nothing matches. Try other words, or grep_search, which also covers all of a very large file.]")
 	}
 	return strings.Join(shown, "\n\n")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,36 +28,66 @@ type source struct {
 
 // gather fills in the sources. No file is selected in more than one.
 func (s *scope) gather(ctx context.Context, detail func(*root) tree.Detail) error {
-	var trees, named []source
-	for _, dir := range s.trees {
-		if found, ok := s.open(ctx, dir, detail); ok {
+	var trees, extras []source
+	for _, dir := range slices.Concat(s.trees, s.innerRoots()) {
+		if holder(trees, dir) >= 0 {
+			continue
+		}
+		if found, ok := s.open(ctx, dir, s.includeIgnored, detail); ok {
 			found.wanted, found.all = slices.Clone(s.floating), len(s.floating) == 0
 			trees = append(trees, found)
+		} else if _, err := os.Lstat(dir.Real); errors.Is(err, fs.ErrNotExist) {
+			s.couldNotRead(dir.Real, errors.New("the workspace's folder is gone"))
 		}
 	}
 	for _, part := range s.named {
-		if len(s.trees) == 0 && !s.includeIgnored && (s.needsTrees || workspace.IsFolder(part.path.Real)) {
+		// A named file is read by itself, and so is a folder that has only what is ignored.
+		isFolder := workspace.IsFolder(part.path.Real)
+		withIgnored := s.includeIgnored || isFolder && !s.needsTrees && s.isAllIgnored(part.path.Real)
+		fromTree := s.needsTrees || isFolder && withIgnored == s.includeIgnored
+		if fromTree && len(s.trees) == 0 && !s.includeIgnored {
 			trees = s.addRootOf(ctx, part.path.Real, trees, detail)
 		}
-		if at := slices.IndexFunc(trees, func(t source) bool { return t.holds(part.path) }); at >= 0 {
-			trees[at].want(part)
-		} else if found, ok := s.open(ctx, part.path, detail); ok {
-			found.want(part)
-			named = append(named, found)
+		if at := holder(trees, part.path); at >= 0 && fromTree {
+			trees[at].wanted = append(trees[at].wanted, trees[at].expression(part))
+		} else if found, ok := s.open(ctx, part.path, withIgnored, detail); ok {
+			found.wanted = []string{found.expression(part)}
+			extras = append(extras, found)
 		}
 	}
-	s.sources = append(named, trees...)
+	s.sources = append(extras, trees...)
+	return s.choose(ctx, len(extras) > 0 || len(trees) > len(s.ws.Trees()))
+}
+
+// innerRoots lie within other roots, which may ignore them, as is usual for work trees.
+func (s *scope) innerRoots() (inner []workspace.Path) {
+	for _, dir := range s.ws.Roots {
+		if slices.ContainsFunc(s.trees, func(outer workspace.Path) bool { return outer.Real != dir && workspace.Within(outer.Real, dir) }) {
+			inner = append(inner, s.ws.Locate(s.ws.Dir, dir))
+		}
+	}
+	return inner
+}
+
+// isAllIgnored passes over such files as .gitkeep.
+func (s *scope) isAllIgnored(dir string) bool {
+	listing, _ := s.ws.Folder(dir).List()
+	return slices.ContainsFunc(listing.Entries, func(e workspace.Entry) bool { return e.Ignored }) &&
+		!slices.ContainsFunc(listing.Entries, func(e workspace.Entry) bool { return !e.Ignored && !strings.HasPrefix(e.Name(), ".git") })
+}
+
+func (s *scope) choose(ctx context.Context, mayOverlap bool) error {
 	seen := map[string]bool{}
 	for i := range s.sources {
 		source := &s.sources[i]
 		if err := source.choose(ctx, s.excluded); err != nil {
 			return err
 		}
-		if len(named) > 0 && len(s.sources) > 1 {
+		if mayOverlap && len(s.sources) > 1 {
 			source.selected, source.all = slices.DeleteFunc(source.positions(), func(at int32) bool {
 				path := source.Files[at].Path
 				repeated := seen[path]
-				if i < len(named) {
+				if i < len(s.sources)-1 {
 					seen[path] = true
 				}
 				return repeated
@@ -76,14 +107,14 @@ func (s *scope) addRootOf(ctx context.Context, dir string, trees []source, detai
 		}
 		if r := rootAt(s.ws, top); !r.isLoaded.Load() && !s.needsTrees {
 			r.keepUp(s.guard)
-		} else if found, ok := s.open(ctx, s.ws.Locate(s.ws.Dir, top), detail); ok {
+		} else if found, ok := s.open(ctx, s.ws.Locate(s.ws.Dir, top), false, detail); ok {
 			return append(trees, found)
 		}
 	}
 	return trees
 }
 
-func (s *scope) open(ctx context.Context, path workspace.Path, detail func(*root) tree.Detail) (found source, ok bool) {
+func (s *scope) open(ctx context.Context, path workspace.Path, withIgnored bool, detail func(*root) tree.Detail) (found source, ok bool) {
 	info, err := os.Lstat(path.Real)
 	if err == nil {
 		err = path.Verify()
@@ -94,8 +125,8 @@ func (s *scope) open(ctx context.Context, path workspace.Path, detail func(*root
 		s.couldNotRead(path.Real, err)
 	case !info.IsDir():
 		found.Snapshot, found.all = tree.Single(s.ws, path.Real, info.Mode().Type()), true
-	case s.includeIgnored || !s.ws.Contains(path.Real) || !slices.Contains(s.ws.Trees(), path.Real):
-		found.Snapshot = tree.New(s.ws, path.Real, s.includeIgnored).Snapshot(ctx, tree.Names)
+	case withIgnored || !s.ws.Contains(path.Real) || !slices.Contains(slices.Concat(s.ws.Trees(), s.ws.Roots), path.Real):
+		found.Snapshot = tree.New(s.ws, path.Real, withIgnored).Snapshot(ctx, tree.Names)
 	default:
 		found.root = rootAt(s.ws, path.Real)
 		found.Snapshot = found.root.snapshot(ctx, detail(found.root))
@@ -103,24 +134,39 @@ func (s *scope) open(ctx context.Context, path workspace.Path, detail func(*root
 	return found, found.Snapshot != nil
 }
 
-// holds reports whether a source has a file, or all that a search of a folder covers.
-func (s *source) holds(path workspace.Path) bool {
-	return slices.ContainsFunc(s.Folders, func(f tree.Folder) bool { return f.Path == path.Real && !f.Excluded }) ||
-		slices.ContainsFunc(s.Files, func(f tree.File) bool { return f.Path == path.Real })
+// holder returns which source has a file, or all that a search of a folder covers, or -1.
+func holder(sources []source, path workspace.Path) int {
+	return slices.IndexFunc(sources, func(s source) bool {
+		return slices.ContainsFunc(s.Folders, func(f tree.Folder) bool { return f.Path == path.Real && !f.Excluded }) ||
+			slices.ContainsFunc(s.Files, func(f tree.File) bool { return f.Path == path.Real })
+	})
 }
 
-func (s *source) want(p part) {
-	s.wanted = append(s.wanted, "^"+quote(s.Name(p.path.Real))+p.rest)
+func (s *source) expression(p part) string {
+	if p.path.Real == "" {
+		return p.rest
+	}
+	return "^" + quote(s.Name(p.path.Real)) + p.rest
 }
 
-func (s *source) choose(ctx context.Context, excluded []string) (err error) {
+func (s *source) choose(ctx context.Context, excluded []part) (err error) {
 	if !s.all {
 		s.selected, err = s.matching(ctx, s.wanted)
 	}
-	if err != nil || len(excluded) == 0 {
+	var expressions []string
+	for _, p := range excluded {
+		if p.path.Real == "" || workspace.Within(s.Base, p.path.Real) {
+			expressions = append(expressions, s.expression(p))
+		} else if rest, ok := workspace.Below(p.path.Real, s.Base); ok {
+			if isAll, _ := regexp.MatchString("^"+p.rest, "/"+rest+"/"); isAll {
+				expressions = append(expressions, "^")
+			}
+		}
+	}
+	if err != nil || len(expressions) == 0 {
 		return err
 	}
-	unwanted, err := s.matching(ctx, excluded)
+	unwanted, err := s.matching(ctx, expressions)
 	s.selected, s.all = slices.DeleteFunc(s.positions(), isIn(unwanted)), false
 	return err
 }

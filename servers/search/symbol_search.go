@@ -29,20 +29,21 @@ const (
 type symbolSearchArgs struct {
 	Query      string `json:"query,omitempty" doc:"Name, Type.name, prefix or initials"`
 	FilePath   string `json:"filePath,omitempty"`
+	StartLine  int    `json:"startLine,omitempty"`
 	MaxResults int    `json:"maxResults,omitempty"`
 }
 
 var symbolSearch = serverkit.NewTool(serverkit.Spec{Name: "symbol_search", Title: "Find definitions", Behaviour: reads},
 	func(_ context.Context, call *serverkit.Call, args symbolSearchArgs) (serverkit.Plan, error) {
-		lookup := semantic.NewLookup(cli.Prefix(args.Query, maxNameBytes))
-		if lookup == nil && args.FilePath == "" {
+		lookups := semantic.Lookups(cli.Prefix(args.Query, maxNameBytes))
+		if len(lookups) == 0 && args.FilePath == "" {
 			return serverkit.Plan{}, errors.New("Give query to find definitions by name, or filePath for the outline of a file.")
 		}
 		limit := min(max(0, args.MaxResults), maxDefinitions)
 		if args.FilePath != "" {
 			path, err := call.Workspace.ResolveToRead(args.FilePath)
-			if err != nil || lookup == nil || !call.Workspace.Contains(path.Real) || !workspace.IsFolder(path.Real) {
-				return planOutline(call.Workspace, path, lookup, cmp.Or(limit, maxDefinitions)), err
+			if err != nil || len(lookups) == 0 || !call.Workspace.Contains(path.Real) || !workspace.IsFolder(path.Real) {
+				return planOutline(call.Workspace, path, lookups, args.StartLine, cmp.Or(limit, maxDefinitions)), err
 			}
 			args.FilePath = path.Real
 		}
@@ -51,7 +52,7 @@ var symbolSearch = serverkit.NewTool(serverkit.Spec{Name: "symbol_search", Title
 			return serverkit.Plan{}, err
 		}
 		return scope.plan(func(ctx context.Context) (string, error) {
-			return findDefinitions(ctx, scope, lookup, cmp.Or(limit, defaultMaxDefinitions))
+			return findDefinitions(ctx, scope, lookups, cmp.Or(limit, defaultMaxDefinitions))
 		}), nil
 	})
 
@@ -86,47 +87,63 @@ func definitionsIn(ctx context.Context, name, path string, text []byte, lookup *
 }
 
 // findDefinitions has the index choose the files, and reads the definitions from those.
-func findDefinitions(ctx context.Context, scope *scope, lookup *semantic.Lookup, limit int) (string, error) {
+func findDefinitions(ctx context.Context, scope *scope, lookups []*semantic.Lookup, limit int) (string, error) {
 	var found []definition
 	total := 0
 	model, _ := currentModel(scope.ws) // it decides only which index is shared with semantic_search
 	remarks, err := scope.consult(ctx, model, func(s *source, view *semantic.View, accept func(int32) bool) error {
-		all, err := lookup.Leads(ctx, view, s.root.dir, limit, accept)
-		total += all.Total
-		seen := map[int32]bool{}
-		leads := slices.DeleteFunc(all.Best, func(lead semantic.Lead) (repeated bool) {
-			repeated, seen[lead.Position] = seen[lead.Position], true
-			return repeated
-		})
-		found = append(found, slices.Concat(iter.Map(leads, func(lead *semantic.Lead) []definition {
-			reader, file := readers.Get().(*tree.Reader), &s.Files[lead.Position]
-			defer readers.Put(reader)
-			text, _ := reader.Whole(file) // one that has just gone defines nothing
-			best, _ := definitionsIn(ctx, scope.name(file.Path), file.Path, text, lookup, *lead, limit)
-			return best
-		})...)...)
-		return err
+		var inTree []definition
+		count := 0
+		for _, lookup := range lookups {
+			leads, err := lookup.Leads(ctx, view, s.root.dir, limit, accept)
+			if err != nil {
+				return err
+			}
+			inTree, count = append(inTree, follow(ctx, scope, s, lookup, leads.Best, limit)...), count+leads.Total
+		}
+		found, total = append(found, inTree...), total+count
+		return nil
 	})
 	if len(found) == 0 {
-		return "[No definition has that name. It may come from a dependency or a macro; try grep_search.]" + scope.ignoredRemark() + remarks, err
+		return scope.nothingFound("[No definition has that name. It may be a field, or come from a dependency, a macro or a language that is not scanned; try grep_search.]") + remarks, err
 	}
-	slices.SortStableFunc(found, func(a, b definition) int { return cmp.Compare(a.fit, b.fit) })
-	return listDefinitions(found, total, limit, "Give more of the name") + remarks, err
+	return listDefinitions(found, total, limit, func(int) string { return "Give more of the name" }) + remarks, err
 }
 
-func listDefinitions(found []definition, total, limit int, advice string) string {
-	list := page{limit: limit}
+func follow(ctx context.Context, scope *scope, s *source, lookup *semantic.Lookup, leads []semantic.Lead, limit int) []definition {
+	seen := map[int32]bool{}
+	leads = slices.DeleteFunc(leads, func(lead semantic.Lead) (repeated bool) {
+		repeated, seen[lead.Position] = seen[lead.Position], true
+		return repeated
+	})
+	return slices.Concat(iter.Map(leads, func(lead *semantic.Lead) []definition {
+		reader, file := readers.Get().(*tree.Reader), &s.Files[lead.Position]
+		defer readers.Put(reader)
+		text, _ := reader.Whole(file) // one that has just gone defines nothing
+		best, _ := definitionsIn(ctx, scope.name(file.Path), file.Path, text, lookup, *lead, limit)
+		return best
+	})...)
+}
+
+// listDefinitions gives advice the number that are shown.
+func listDefinitions(found []definition, total, limit int, advice func(shown int) string) string {
+	slices.SortStableFunc(found, func(a, b definition) int { return cmp.Compare(a.fit, b.fit) })
+	list, seen := page{limit: limit}, map[string]bool{}
 	for _, d := range found {
-		list.add(d.text, true)
+		if seen[d.text] { // two names of the query match it
+			total--
+		} else {
+			seen[d.text] = list.add(d.text, true)
+		}
 	}
 	if list.results < total {
-		return fmt.Sprintf("%s\n[%d of %d definitions are shown. %s%s.]", &list, list.results, total, advice, list.orRaiseLimit())
+		return fmt.Sprintf("%s\n[%d of %d definitions are shown. %s%s.]", &list, list.results, total, advice(list.results), list.orRaiseLimit())
 	}
 	return list.String()
 }
 
 // planOutline needs no index, so it takes any file that may be read.
-func planOutline(ws workspace.Workspace, path workspace.Path, lookup *semantic.Lookup, limit int) serverkit.Plan {
+func planOutline(ws workspace.Workspace, path workspace.Path, lookups []*semantic.Lookup, startLine, limit int) serverkit.Plan {
 	return serverkit.Plan{Effects: []effect.Effect{path.Effect(effect.Read)}, Run: func(ctx context.Context) (serverkit.Step, error) {
 		name := workspace.Spell(ws.Name(path.Real))
 		text, err := readSource(path)
@@ -141,20 +158,22 @@ func planOutline(ws workspace.Workspace, path workspace.Path, lookup *semantic.L
 			return serverkit.Result{Text: "[The language of this file is not known. Use read_file or grep_search.]"}, nil
 		}
 		var found []definition
-		var total int
-		if lookup != nil {
-			found, total = definitionsIn(ctx, name, path.Real, text, lookup, semantic.Lead{}, limit)
-		} else {
-			defined := symbols.Scan(path.Real, text)
+		total, advice := 0, func(int) string { return "Give more of the name" }
+		for _, lookup := range lookups {
+			best, count := definitionsIn(ctx, name, path.Real, text, lookup, semantic.Lead{}, limit)
+			found, total = append(found, best...), total+count
+		}
+		if len(lookups) == 0 {
+			defined := slices.DeleteFunc(symbols.Scan(path.Real, text), func(s symbols.Symbol) bool { return s.Line < startLine })
 			for _, symbol := range defined[:min(len(defined), limit)] {
 				found = append(found, definition{text: describe(name, symbol, text)})
 			}
-			total = len(defined)
+			total, advice = len(defined), func(shown int) string { return fmt.Sprintf("Continue with startLine=%d", defined[shown].Line) }
 		}
 		if total == 0 {
 			return serverkit.Result{Text: "[No such definition was found in this file. Use read_file or grep_search.]"}, nil
 		}
-		return serverkit.Result{Text: listDefinitions(found, total, limit, "Narrow them with query")}, nil
+		return serverkit.Result{Text: listDefinitions(found, total, limit, advice)}, nil
 	}}
 }
 

@@ -100,6 +100,8 @@ func TestDialect(t *testing.T) {
 		{`a\sb`, "a\u00a0b", true},
 		{`[\w-]`, "-", true},
 		{`[\s-x]`, "-", true},
+		{`\<word\>`, "a word", true},
+		{`\b{start}ord`, "a word", false},
 		{`\Q\w\E`, `\w`, true},
 	} {
 		pattern, err := Compile(c.query, Options{IsRegexp: true})
@@ -108,7 +110,7 @@ func TestDialect(t *testing.T) {
 		}
 	}
 	for query, want := range map[string]bool{
-		`a\nb`: true, "a\nb": true, `a[\r\n]+b`: true, `a[\s\S]*b`: true, `a[\w\W]b`: true, `(?s)a.b`: true,
+		`a\nb`: true, "a\nb": true, `a[\r\n]+b`: true, `a[\s\S]*b`: true, `a[\w\W]b`: true, `(?s)a.b`: true, `a\x{A}b`: true, `a\12b`: true,
 		`a[^\n]b`: false, `a\s+b`: false, `a\\nb`: false, `a[^]\n]`: false,
 	} {
 		if pattern, _ := Compile(query, Options{IsRegexp: true}); pattern.Multiline != want {

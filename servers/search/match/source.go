@@ -45,9 +45,10 @@ func readSource(source string) (read reading) {
 			inClass, negated = false, false
 		case len(token) == 2 && unicodeClasses[token[1]] != "":
 			token = widen(token[1], inClass)
+		case !inClass && slices.Contains(wordEdges, token):
+			token = `\b`
 		case !negated:
-			read.spellsLF = read.spellsLF || spells(token, "\n", `\n`, `\x0a`, `\x0A`, `\012`)
-			read.spellsCR = read.spellsCR || spells(token, "\r", `\r`, `\x0d`, `\x0D`, `\015`)
+			read.spellsLF, read.spellsCR = read.spellsLF || spells(token, '\n'), read.spellsCR || spells(token, '\r')
 		}
 		out.WriteString(token)
 	}
@@ -55,8 +56,15 @@ func readSource(source string) (read reading) {
 	return read
 }
 
-func spells(token, char string, escapes ...string) bool {
-	return strings.Contains(token, char) || slices.Contains(escapes, token)
+// wordEdges are ripgrep's and GNU grep's. RE2 would take them for plain text.
+var wordEdges = []string{`\<`, `\>`, `\b{start}`, `\b{end}`}
+
+func spells(token string, r rune) bool {
+	if token[0] != '\\' || strings.IndexByte("xnr01Q\n\r", token[1]) < 0 {
+		return token == string(r)
+	}
+	parsed, err := syntax.Parse(token, syntax.Perl)
+	return err == nil && slices.Contains(parsed.Rune, r)
 }
 
 // widen keeps a class that stands alone from being folded, which would change
@@ -83,10 +91,13 @@ func nextToken(source string, inClass bool) string {
 	switch {
 	case strings.HasPrefix(source, `\Q`):
 		return through(`\E`)
-	case strings.HasPrefix(source, `\x0`), strings.HasPrefix(source, `\012`), strings.HasPrefix(source, `\015`):
+	case strings.HasPrefix(source, `\x{`), strings.HasPrefix(source, `\b{start}`), strings.HasPrefix(source, `\b{end}`):
+		return through("}")
+	case strings.HasPrefix(source, `\x`):
 		return source[:4]
 	case source[0] == '\\':
-		return source[:2]
+		digits := source[1:min(4, len(source))]
+		return source[:1+max(1, len(digits)-len(strings.TrimLeft(digits, "01234567")))]
 	case inClass && strings.HasPrefix(source, "[:") && strings.Contains(source[2:], ":]"):
 		return through(":]")
 	case !inClass && source[0] == '[':

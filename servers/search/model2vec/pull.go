@@ -35,6 +35,12 @@ func (h Hub) Pull(ctx context.Context, name, dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return err
 	}
+	abandoned, _ := filepath.Glob(filepath.Join(filepath.Dir(dir), ".pull-*"))
+	for _, path := range abandoned {
+		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > 24*time.Hour {
+			os.RemoveAll(path)
+		}
+	}
 	staging, err := os.MkdirTemp(filepath.Dir(dir), ".pull-")
 	if err != nil {
 		return err

@@ -36,25 +36,18 @@ type Lookup struct {
 	name, owner string
 	folded      []byte
 	spelling    byte
-	ownerMark   [2]byte
+	ownerMark   ownerHash
 	// together finds the letters in a row. apart lets them jump to the start of a later part.
 	together, apart *match.Pattern
 }
 
-// qualifiedName takes Owner.name apart in the ways that languages write it, and drops
-// any parentheses after it.
-var qualifiedName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:\S*?([\pL\pN_$]+)[)>]*(?:\.|::|#|->|\\))?([\pL\pN_$~]+[?!]?)(?:\(.*\))?$`)
-})
+var noOwner = ownerMark("")
 
 var nameBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// NewLookup returns nil for a query that names nothing.
-func NewLookup(query string) *Lookup {
-	l := &Lookup{name: strings.TrimSpace(query)}
-	if parts := qualifiedName().FindStringSubmatch(l.name); parts != nil {
-		l.owner, l.name = parts[1], parts[2]
-	}
+// newLookup returns nil for a name that is only separators.
+func newLookup(owner, name string) *Lookup {
+	l := &Lookup{owner: owner, name: name}
 	if l.folded = []byte(foldName(l.name)); len(l.folded) == 0 {
 		return nil
 	}
@@ -98,12 +91,16 @@ func (l *Lookup) way(line []byte) int {
 // definition, and last the length of the name.
 func (l *Lookup) fit(way int, line []byte, path string, r role) Fit {
 	qualifier := 0
-	if l.owner != "" && [2]byte(line[ownerAt:]) != l.ownerMark {
-		qualifier = 2 - int(bitIf(strings.Contains(foldName(path), foldName(l.owner)))) // it may be a package
+	if l.owner != "" && ownerHash(line[ownerAt:]) != l.ownerMark {
+		// It may be a package, and then a free function is more likely meant than a method.
+		qualifier = 1 + 2*int(bitIf(!strings.Contains(foldName(path), foldName(l.owner)))) + int(bitIf(ownerHash(line[ownerAt:]) != noOwner))
 	}
 	return Fit(max(way, butForStyle))<<48 | Fit(qualifier)<<40 | Fit(bitIf(way != exactly))<<36 | Fit(bitIf(r != source))<<32 |
 		Fit(line[standingAt])<<24 | Fit(min(len(line), 1<<16))
 }
+
+// isIdeal is true of a type, function or macro in a source file that has just that name.
+func (f Fit) isIdeal() bool { return f < butForStyle<<48|3<<24 }
 
 func (f Fit) way() int { return int(f >> 48) }
 
@@ -137,11 +134,17 @@ func (l *Lookup) Leads(ctx context.Context, view *View, root string, want int, a
 		slices.SortFunc(all.Best, compareLeads)
 		all.Best = all.Best[:min(len(all.Best), want)]
 	}
-	if pass(namesPart, l.together); err == nil && (all.Total == 0 || all.Best[0].Fit.way() != butForStyle) {
+	bulk := 0
+	for _, bound := range view.Segments {
+		bulk += int(bound.Content.files[len(bound.Content.files)-1].namesStart[1])
+	}
+	if pass(namesPart, l.together); err == nil && (bulk <= maxBulkRead || all.Total == 0 || !all.Best[0].Fit.isIdeal()) {
 		pass(bulkNamesPart, l.together)
 	}
 	if err == nil && all.Total == 0 {
-		pass(namesPart, l.apart)
+		if pass(namesPart, l.apart); err == nil && bulk <= maxBulkRead {
+			pass(bulkNamesPart, l.apart)
+		}
 	}
 	return all, err
 }

@@ -8,9 +8,9 @@ import (
 	"cinch/servers/search/symbols"
 )
 
-// A file of over bulkBytes has its names in a list of their own, which is read only
-// if the other has no answer. In the Linux kernel that is most names.
-const bulkBytes = 512 << 10
+// A file of over bulkBytes has its names in a list of their own, which in the Linux
+// kernel has most names. Past maxBulkRead, those lists are read only as a last resort.
+const bulkBytes, maxBulkRead = 512 << 10, 16 << 20
 
 // A list of names has a line for each definition: these control characters, which
 // carry four bits each and which no query matches, and then the name in humps.
@@ -18,7 +18,7 @@ const (
 	standingAt = iota
 	spellingAt
 	ownerAt
-	headerBytes = ownerAt + 2
+	headerBytes = ownerAt + len(ownerHash{})
 
 	nibbleMark = 0x10
 )
@@ -35,7 +35,7 @@ func (b *builder) addNames(defined []symbols.Symbol, fileBytes int) {
 
 func appendName(list []byte, symbol symbols.Symbol) []byte {
 	owner := ownerMark(symbol.Owner)
-	list = append(list, nibbleMark|standingOf(symbol), spellingMark(symbol.Name), owner[0], owner[1])
+	list = append(list, nibbleMark|standingOf(symbol), spellingMark(symbol.Name), owner[0], owner[1], owner[2], owner[3])
 	return append(appendHumps(list, symbol.Name), '\n')
 }
 
@@ -58,12 +58,17 @@ func standingOf(symbol symbols.Symbol) byte {
 
 func spellingMark(name string) byte { return nibbleMark | byte(keyOf("", name))&0x0f }
 
-func ownerMark(owner string) [2]byte {
-	hash := byte(keyOf("", foldName(owner)))
-	return [2]byte{nibbleMark | hash>>4, nibbleMark | hash&0x0f}
+type ownerHash [4]byte
+
+func ownerMark(owner string) (mark ownerHash) {
+	hash := keyOf("", foldName(owner))
+	for i := range mark {
+		mark[i] = nibbleMark | byte(hash>>(4*i))&0x0f
+	}
+	return mark
 }
 
-func isSeparator(r rune) bool { return r == '_' || r == '-' || r <= ' ' }
+func isSeparator(r rune) bool { return r == '_' || r == '-' || r == '$' || r == '#' || r <= ' ' }
 
 // foldName drops what differs between naming conventions.
 func foldName(name string) string {

@@ -99,9 +99,13 @@ func wordsOf(text string) (words []string) {
 	return words
 }
 
-// Mentions returns a bit for each of the question's terms that a line has.
-func (q *Question) Mentions(line []byte) (terms uint32) {
+// Mentions returns a bit for each of the question's terms that a line has, and where
+// the first stands.
+func (q *Question) Mentions(line []byte) (terms uint32, first int) {
 	eachWord(line, func(word []byte) {
+		if terms == 0 {
+			first = cap(line) - cap(word)
+		}
 		for i, t := range q.terms {
 			kin := t.stem[:min(len(t.stem), familyBytes)]
 			if len(word) >= len(kin) && strings.EqualFold(string(word[:len(kin)]), kin) || strings.EqualFold(string(word), t.word) {
@@ -109,5 +113,5 @@ func (q *Question) Mentions(line []byte) (terms uint32) {
 			}
 		}
 	})
-	return terms
+	return terms, first * int(bitIf(terms != 0))
 }

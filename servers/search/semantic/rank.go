@@ -8,8 +8,8 @@ import (
 	"cinch/servers/search/tree"
 )
 
-// leastShortlist holds over 99% of the files that the tuning set asks for.
-const leastShortlist = 60
+// leastShortlist is how many source files are examined closely.
+const leastShortlist = 50
 
 // A Hit is a file, and its best chunks.
 type Hit struct {
@@ -18,6 +18,11 @@ type Hit struct {
 	Signals Signals
 	// Chunks has the best one first, and then those that come close.
 	Chunks []Chunk
+}
+
+// SharesWords reports whether the file has a word of the question, in its text or its path.
+func (h Hit) SharesWords() bool {
+	return h.Signals[frequency]+h.Signals[nameStems]+h.Signals[parentFolder] > 0
 }
 
 // A Chunk is a part of a file's text.
@@ -55,21 +60,24 @@ func (t *tally) shortlist(length int, accept func(int32) bool) (positions []int3
 		position int32
 		score    float64
 	}
-	list := best[scored]{want: length, compare: func(a, b scored) int {
+	compare := func(a, b scored) int {
 		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.position, b.position))
-	}}
+	}
+	// Docs and tests have a list of their own, as they can be so many as to fill one.
+	lists := [2]best[scored]{{want: length, compare: compare}, {want: length / 2, compare: compare}}
 	for _, bound := range t.view.Segments {
 		for record, position := range bound.Positions {
 			if position < 0 {
 				continue
 			}
 			score, isOfInterest := t.roughScore(position, bound.Content, record)
+			list := &lists[bitIf(t.isHeldAgainst(bound.Content.files[record].role))]
 			if file := (scored{position, score}); isOfInterest && list.admits(file) && accept(position) {
 				list.add(file)
 			}
 		}
 	}
-	for _, file := range list.sorted() {
+	for _, file := range slices.Concat(lists[0].sorted(), lists[1].sorted()) {
 		positions = append(positions, file.position)
 	}
 	return positions
@@ -78,7 +86,7 @@ func (t *tally) shortlist(length int, accept func(int32) bool) (positions []int3
 // roughScore is cheap enough to give to every file.
 func (t *tally) roughScore(position int32, segment *Segment, record int) (score float64, isOfInterest bool) {
 	const (
-		nameBonus, folderBonus, definitionBonus, rolePenalty = 1, 0.6, 0.6, 0.35
+		nameBonus, folderBonus, definitionBonus, translationPenalty = 1, 0.6, 0.6, 0.35
 		// A file with none of the question's words needs leastMeaning to be of interest.
 		meaningBonus, leastMeaning = 0.5, 0.3
 	)
@@ -94,8 +102,10 @@ func (t *tally) roughScore(position int32, segment *Segment, record int) (score 
 	}
 	meaning := cosine(t.vector, segment.fileVectors[record*len(t.vector):])
 	isOfInterest = row.words > 0 && (score > 0 || meaning > leastMeaning)
-	return score + meaningBonus*meaning - rolePenalty*float64(bitIf(row.role != source && !t.excused[row.role])), isOfInterest
+	return score + meaningBonus*meaning - translationPenalty*float64(bitIf(row.role == translated)), isOfInterest
 }
+
+func (q *Question) isHeldAgainst(r role) bool { return r != source && !q.excused[r] }
 
 // saturated is BM25's share for a count in a file.
 func (t *tally) saturated(count uint16, row *fileRow, half float64) float64 {

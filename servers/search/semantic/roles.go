@@ -20,10 +20,12 @@ const (
 	prose
 	test
 	aside
+	// translated is prose in another language than the original, and counts as prose too.
+	translated
 	roleCount
 )
 
-var roleNames = [roleCount]string{"source", "generated", "data", "prose", "test", "aside"}
+var roleNames = [roleCount]string{"source", "generated", "data", "prose", "test", "aside", "translated"}
 
 //go:embed roles.txt
 var rolesFile string
@@ -55,7 +57,10 @@ func roleOf(name string, text []byte) role {
 	if looksGenerated(text) && !fits(prose, name) {
 		return generated
 	}
-	for r := range roleCount {
+	if fits(prose, name) && fits(translated, name) {
+		return translated
+	}
+	for r := range translated {
 		if fits(r, name) {
 			return r
 		}

@@ -34,7 +34,7 @@ func FuzzWords(f *testing.F) {
 				t.Fatalf("%q is out of order", word)
 			}
 		})
-		if lookup := NewLookup(text); lookup != nil {
+		for _, lookup := range Lookups(text) {
 			lookup.Among(t.Context(), []symbols.Symbol{{Name: text}}, "", Lead{})
 		}
 	})
@@ -99,6 +99,23 @@ func TestPairSet(t *testing.T) {
 	}
 }
 
+func TestSpellingsOfAName(t *testing.T) {
+	for query, want := range map[string]string{
+		"class App": ".App", "type Command struct": ".Command", "func (c *Command) Execute()": "Command.Execute", "impl Future for Sleep": ".Sleep",
+		"Get|Set, Run": ".Get .Set .Run", "^Get.*$": ".Get", `"run("`: ".run", "select!": ".select! .select", "StatusOr<T>::value": "StatusOr.value", "render/3": ".render",
+		"$this->fillable": "$this.fillable", "Headers#[]=": "Headers.[]=", "Status::operator==": "Status.operator==", "operator()": ".operator()",
+		"a.b.C.run(x, y)": "C.run", "type": ".type", "Getting started": ".Getting started", "valid?": ".valid?", "...": "",
+	} {
+		var got []string
+		for _, l := range Lookups(query) {
+			got = append(got, l.owner+"."+l.name)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %q", query, got)
+		}
+	}
+}
+
 func TestLookupOrder(t *testing.T) {
 	names := []string{"getUser", "get_user", "getUserByID", "mustGetUser", "getCurrentUser", "forgetUser"}
 	var defined []symbols.Symbol
@@ -108,7 +125,7 @@ func TestLookupOrder(t *testing.T) {
 	for query, want := range map[string][]string{
 		"getUser": names[:5], "Store.getUser()": names[:5], "get_user": {names[1], names[0], names[2], names[3], names[4]}, "gubi": {"getUserByID"},
 	} {
-		found := NewLookup(query).Among(t.Context(), defined, "", Lead{})
+		found := Lookups(query)[0].Among(t.Context(), defined, "", Lead{})
 		slices.SortFunc(found, func(a, b Definition) int { return int(a.Fit) - int(b.Fit) })
 		if !slices.EqualFunc(found, want, func(d Definition, name string) bool { return d.Name == name }) {
 			t.Errorf("%s: got %v", query, found)

@@ -74,8 +74,11 @@ func (t *tally) examine(position int32, root string) (Hit, error) {
 	t.examineDefinitions(s, position)
 	s[commentShare] = float64(row.commentWords) / float64(row.words)
 	s[fileMeaning] = cosine(t.vector, segment.fileVectors[int(place.Record)*len(t.vector):])
-	if row.role != source && !t.excused[row.role] {
+	if t.isHeldAgainst(row.role) {
 		s[firstRole+signal(row.role)-1] = 1
+	}
+	if row.role == translated && !t.excused[prose] {
+		s[firstRole+signal(prose)-1] = 1
 	}
 	var err error
 	if t.buffer, err = segment.parts.Read(pairsPart(place.Record), t.buffer); err == nil {

@@ -41,6 +41,8 @@ type Job struct {
 	MemoryBytes int
 	// Workers is all processors if it is 0.
 	Workers int
+	// Waiting, if set, is told that another process is at the same work.
+	Waiting func()
 	// Progress, if set, is told the cost that is done, and all of it.
 	Progress func(done, total int64)
 }
@@ -64,7 +66,7 @@ func (x *Index[S]) plan(v *View[S], job Job, saved bool) (w work[S]) {
 	}
 	slices.Sort(positions)
 	x.mu.Lock()
-	positions = slices.DeleteFunc(positions, func(at int32) bool { return at < 0 || x.failed[v.Files[at].Version] })
+	positions = slices.DeleteFunc(positions, func(at int32) bool { return at < 0 || x.failed[v.Files[at].Version] != nil })
 	x.mu.Unlock()
 	for _, at := range positions {
 		file := &v.Files[at]
@@ -127,7 +129,7 @@ func (x *Index[S]) Save(ctx context.Context, t *tree.Tree, job Job) error {
 	_ = os.MkdirAll(x.dir, 0o700) // writing a segment reports the failure
 	lock := flock.New(filepath.Join(x.dir, "lock"))
 	defer lock.Close()
-	if err := x.awaitLock(ctx, lock); err != nil {
+	if err := x.awaitLock(ctx, lock, job.Waiting); err != nil {
 		return err
 	}
 	snapshot := t.Snapshot(ctx, tree.Versions)
@@ -174,13 +176,16 @@ func (x *Index[S]) saveAsTheyAre(v *View[S], keep func([]byte) error) error {
 
 // awaitLock takes over the segments of the process that has the lock, as they appear.
 // As the lock only saves work, a file system without locks is no obstacle.
-func (x *Index[S]) awaitLock(ctx context.Context, lock *flock.Flock) error {
-	for {
+func (x *Index[S]) awaitLock(ctx context.Context, lock *flock.Flock, waiting func()) error {
+	for ; ; waiting = nil {
 		locked, err := lock.TryLock()
 		x.mu.Lock()
 		x.load()
 		if x.mu.Unlock(); locked || err != nil {
 			return nil
+		}
+		if waiting != nil {
+			waiting()
 		}
 		select {
 		case <-ctx.Done():
@@ -265,7 +270,7 @@ func (x *Index[S]) buildSegment(ctx context.Context, files []*tree.File, progres
 			return nil, ctx.Err()
 		case err != nil && !errors.Is(err, tree.ErrBinary):
 			x.mu.Lock()
-			x.failed[file.Version] = true
+			x.failed[file.Version] = err
 			x.mu.Unlock()
 		case !reader.Outdated:
 			versions[i] = file.Version

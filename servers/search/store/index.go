@@ -8,7 +8,9 @@ package store
 
 import (
 	"bytes"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,7 +50,7 @@ type Index[S any] struct {
 	segments []*segment[S]
 	places   map[uint64]Place
 	// failed holds the versions that could not be read.
-	failed map[uint64]bool
+	failed map[uint64]error
 	view   *View[S]
 }
 
@@ -87,7 +89,7 @@ type Bound[S any] struct {
 
 // New returns the index of the tree below root. It reads nothing yet.
 func New[S any](format Format[S], root string) *Index[S] {
-	return &Index[S]{format: format, dir: folderFor(format.Name, root), places: map[uint64]Place{}, failed: map[uint64]bool{}}
+	return &Index[S]{format: format, dir: folderFor(format.Name, root), places: map[uint64]Place{}, failed: map[uint64]error{}}
 }
 
 // IsEmpty reports whether there is no segment, here or in the cache.
@@ -135,6 +137,20 @@ func (x *Index[S]) find(snapshot *tree.Snapshot, i int) (place Place, found bool
 	}
 	place, found = x.places[version]
 	return place, found && snapshot.Versioned
+}
+
+// Unreadable yields the files that a view lacks because they could not be read. Unless
+// that was for lack of permission, they will be tried again.
+func (x *Index[S]) Unreadable(v *View[S], yield func(position int32, err error)) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, at := range v.Missing {
+		if err := x.failed[v.Files[at].Version]; err != nil {
+			if yield(at, err); !errors.Is(err, fs.ErrPermission) {
+				delete(x.failed, v.Files[at].Version)
+			}
+		}
+	}
 }
 
 // Discard removes a segment that has proved damaged. Its files count as missing.

@@ -80,6 +80,7 @@ type definition struct {
 
 const (
 	maxSignature = 200
+	maxName      = 256
 	// maxDepth bounds nesting wherever each level costs a pass over its text.
 	maxDepth = 32
 )
@@ -118,6 +119,12 @@ func (s Symbol) Signature(text []byte) string {
 // unwrap removes what remains of breaking a parameter list over lines.
 var unwrap = strings.NewReplacer("( ", "(", ", )", ")", " )", ")", ` \ `, " ")
 
+// nameOf cuts a name short, as each member of a type repeats that type's.
+func nameOf(name span, text []byte) string {
+	name.end = min(name.end, name.start+maxName)
+	return oneLine(name.of(text))
+}
+
 func oneLine(text []byte) string {
 	if !slices.ContainsFunc(text, func(c byte) bool { return c <= ' ' }) {
 		return string(text)
@@ -137,7 +144,7 @@ func locate(text []byte, found []definition) []Symbol {
 		}
 		s := &symbols[i]
 		*s = Symbol{
-			Name: oneLine(d.name.of(text)), Kind: d.kind, Owner: oneLine(d.owner.of(text)),
+			Name: nameOf(d.name, text), Kind: d.kind, Owner: nameOf(d.owner, text),
 			Line: line, EndLine: line, Start: start, End: end,
 			Declaration: d.declaration, head: span{d.start, d.body},
 		}

@@ -29,12 +29,13 @@ var localFileSystems = []uint32{
 	unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic,
 }
 
-// watchesLeft starts at half of what all the user's programs may have together.
+// watchesLeft starts at less than half of what all the user's programs may have
+// together, so that two servers still leave some.
 var watchesLeft = sync.OnceValue(func() *atomic.Int64 {
 	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
 	limit, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
 	left := new(atomic.Int64)
-	left.Store(limit / 2)
+	left.Store(limit * 45 / 100)
 	return left
 })
 

@@ -42,8 +42,9 @@ type Snapshot struct {
 	// Versioned means that the files have their sizes and versions.
 	Versioned bool
 
-	// base is the folder that names start from.
-	base       string
+	// Base is the folder that names start from.
+	Base string
+
 	namesOnce  sync.Once
 	names      []byte
 	nameEnds   []int
@@ -52,13 +53,13 @@ type Snapshot struct {
 
 // Single returns a snapshot of one file.
 func Single(ws workspace.Workspace, path string, kind fs.FileMode) *Snapshot {
-	return &Snapshot{Files: []File{{Path: path, Type: kind}}, base: cmp.Or(ws.RootOf(path), filepath.Dir(path))}
+	return &Snapshot{Files: []File{{Path: path, Type: kind}}, Base: cmp.Or(ws.RootOf(path), filepath.Dir(path))}
 }
 
 func (t *Tree) flatten(versioned bool) *Snapshot {
 	s := &Snapshot{
 		Files: make([]File, 0, t.entries), Versioned: versioned,
-		base: cmp.Or(t.ws.RootOf(t.root.Path), t.root.Path), hasIgnored: t.includeIgnored,
+		Base: cmp.Or(t.ws.RootOf(t.root.Path), t.root.Path), hasIgnored: t.includeIgnored,
 	}
 	var visit func(*node)
 	visit = func(n *node) {
@@ -78,7 +79,7 @@ func (t *Tree) flatten(versioned bool) *Snapshot {
 // Name returns a path as [Snapshot.Names] spells it: from the workspace root,
 // after a slash, and with any line feed as a NUL. The root's own name is empty.
 func (s *Snapshot) Name(path string) string {
-	name := filepath.ToSlash(strings.TrimPrefix(path, strings.TrimSuffix(s.base, string(filepath.Separator))))
+	name := filepath.ToSlash(strings.TrimPrefix(path, strings.TrimSuffix(s.Base, string(filepath.Separator))))
 	return strings.ReplaceAll(strings.TrimSuffix(name, "/"), "\n", "\x00")
 }
 
@@ -87,7 +88,7 @@ func (s *Snapshot) Names() (lines []byte, ends []int) {
 	s.namesOnce.Do(func() {
 		size := 0
 		for i := range s.Files {
-			size += len(s.Files[i].Path) - len(s.base) + 2
+			size += len(s.Files[i].Path) - len(s.Base) + 2
 		}
 		s.names, s.nameEnds = make([]byte, 0, size), make([]int, len(s.Files))
 		for i := range s.Files {
