@@ -78,7 +78,7 @@ func (c *Chat) attempt(ctx context.Context, agent event.Agent) (*event.Message, 
 	if f == nil {
 		defer response.Body.Close()
 		listener := wire.Listener{OnText: c.onText, OnEvent: func() { watchdog.Reset(idle) }}
-		reply, err := p.format.Read(response.Body, response.Header.Get("Content-Type"), agent.Calls, listener)
+		reply, err := p.format.Read(response.Body, agent.Calls, listener)
 		if err == nil {
 			watchdog.Reset(drainTimeout)
 			_, _ = io.Copy(io.Discard, response.Body)

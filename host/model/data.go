@@ -4,8 +4,10 @@ import (
 	"embed"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tailscale/hujson"
 )
@@ -26,6 +28,11 @@ func load[T any](name string) (value T) {
 		panic(err)
 	}
 	return value
+}
+
+// pattern compiles a regular expression when it is first needed, which most runs never do.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
 // checkChoice accepts a setting that is unset, or one of choices.

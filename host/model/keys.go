@@ -4,21 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"cinch/host/model/wire"
 )
 
 // anthropicVersion is the one that compatible servers know too.
 const anthropicVersion = "2023-06-01"
-
-// pattern compiles a regular expression when it is first needed, which most runs never do.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 var (
 	headerVariable = pattern(`\$\{(?:env:)?(\w+)\}`)

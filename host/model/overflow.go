@@ -22,7 +22,7 @@ type Overflow struct {
 
 func (o *Overflow) Error() string { return fmt.Sprintf("the request is too long: %s", o.Cause) }
 
-// How providers word it; overflow_test.go has an example of each.
+// How providers word it; the tests have examples.
 var (
 	tooLong = pattern(`(?i)context_length_exceeded|exceed_context_size|request_too_large|(prompt|input) (is )?too long|too many (input )?tokens` +
 		`|maximum (context|prompt) (length|limit)|exceed\w* (the )?[\w' ]{0,30}context[ _](size|window|length|limit)|context (size|window|length) (has been )?exceeded` +

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math/bits"
+
+	"cinch/host/model/wire"
 )
 
 // A gauge notices a server that cuts a prompt in silence, from token counts that
@@ -14,9 +16,9 @@ type gauge struct {
 	// last is the latest count that suited its request, and lastLeast that request's LeastTokens.
 	last, lastLeast int
 	// followed is how many counts in a row suited their requests and grew with them.
-	followed int
-	highest  int
-	isFixed  bool
+	followed  int
+	highest   int
+	hasVaried bool
 }
 
 type finding int
@@ -34,21 +36,27 @@ const (
 	minWindow = 2000
 	// maxSpread is how many times LeastTokens a true count may be.
 	maxSpread = 6
+	// minGrowth is how much a request must grow before its count has to.
+	minGrowth = 200
 )
 
-// read judges the count for a request that has at least least tokens.
-func (g *gauge) read(count, least int, isLocal bool) finding {
-	if count >= least*4/5 {
-		g.calibrate(count, least)
-		return whole
-	}
-	if g.isFixed = g.isFixed || count == g.last && g.followed < 2 && !isWindowSize(count); g.isFixed || count < minCount {
-		return whole
-	}
-	switch hasMoved := g.followed > 0 && count != g.last; {
-	case g.followed >= 2, isWindowSize(count) && (isLocal || hasMoved):
+// read judges the count that a server gave for a request.
+func (g *gauge) read(count int, sent wire.Contents, isLocal bool) finding {
+	grown, added := count-g.last, sent.LeastTokens-g.lastLeast
+	g.hasVaried = g.hasVaried || g.followed > 0 && grown != 0
+	isLow, isFull, isTrusted := count < sent.LeastTokens*4/5, isWindowSize(count), g.followed >= 2
+	// Providers drop old reasoning, and a gateway's backends count differently,
+	// so a count that merely stalls needs more to back it.
+	hasStalled := g.followed > 0 && sent.IsExtension && !sent.HasReasoning && added >= minGrowth && grown < added/2
+	switch {
+	case count < minCount && isLow:
+	case isLow && (isTrusted || isFull && (isLocal || g.hasVaried)):
 		return surelyCut
-	case count >= minWindow, hasMoved:
+	case hasStalled && (isFull && g.hasVaried || isTrusted && (isLocal || grown == 0)):
+		return surelyCut
+	case !isLow:
+		g.calibrate(count, sent.LeastTokens)
+	case isFull || g.hasVaried || g.followed == 0 && count >= minWindow:
 		return perhapsCut
 	}
 	return whole
@@ -62,10 +70,7 @@ func (g *gauge) calibrate(count, least int) {
 		g.followed = 0
 	case g.followed == 0:
 		g.followed = 1
-	case added <= 0: // a retry or a compaction shows nothing
-	case grown == 0 && g.followed < 2:
-		g.isFixed = !isWindowSize(count)
-	case grown >= added*4/5 && grown <= maxSpread*added+framing:
+	case added > 0 && grown > 0 && grown >= added*4/5 && grown <= maxSpread*added+framing:
 		g.followed++
 	}
 	g.last, g.lastLeast, g.highest = count, least, max(g.highest, count)
@@ -80,8 +85,8 @@ func powerOfTwoFrom(n int) int { return 1 << bits.Len(uint(n-1)) }
 
 // checkTruncation returns an [*Overflow] if the server surely cut the latest request.
 func (c *Chat) checkTruncation(count int) error {
-	p, least := c.model.provider, c.request.Contents().LeastTokens
-	finding := c.gauge.read(count, least, p.Local != "")
+	p := c.model.provider
+	finding := c.gauge.read(count, c.request.Contents(), p.Local != "")
 	if finding == whole {
 		return nil
 	}
@@ -94,7 +99,7 @@ func (c *Chat) checkTruncation(count int) error {
 	if isWindowSize(count) {
 		window = powerOfTwoFrom(count)
 	}
-	cause := fmt.Sprintf("%s truncated a prompt of more than %d tokens to %d; %s", p.address, least, count, fix)
+	cause := fmt.Sprintf("%s truncated the prompt to %d tokens; %s", p.address, count, fix)
 	c.tellOnce(fmt.Sprintf("%s truncates prompts to fit its window; %s.", p.address, fix))
 	return &Overflow{Window: window, Cause: cause}
 }

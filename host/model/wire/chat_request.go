@@ -82,7 +82,9 @@ func (e *chatEncoder) assistant(reply *event.Message) {
 		m.ReasoningContent = reply.Reasoning
 	}
 	for _, part := range reply.Parts {
-		m.ReasoningDetails = append(m.ReasoningDetails, part.Opaque)
+		if part.Opaque != nil {
+			m.ReasoningDetails = append(m.ReasoningDetails, part.Opaque)
+		}
 	}
 	for _, call := range reply.Calls {
 		c := chatCall{ID: call.ID, Type: "function", Extra: call.Extra}

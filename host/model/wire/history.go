@@ -138,7 +138,10 @@ func (h *history) mend(original *event.Message) *event.Message {
 	if isStripped {
 		reply.Reasoning, reply.Parts = "", nil
 	}
-	h.count(reply.Text)
+	_, answer, hasThought := strings.Cut(reply.Text, "</think>") // chat templates drop what precedes it
+	if h.count(answer); !hasThought {
+		h.count(reply.Text)
+	}
 	reply.Calls = slices.Clone(reply.Calls)
 	for i := range reply.Calls {
 		call := &reply.Calls[i]

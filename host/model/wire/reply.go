@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -39,7 +40,7 @@ type Listener struct {
 
 // Read consumes a response, and returns a reply only if all of it came. It makes
 // up the call ids that are missing or repeated; earlierCalls keeps them unique.
-func (f *Format) Read(body io.Reader, contentType string, earlierCalls int, listener Listener) (*event.Message, error) {
+func (f *Format) Read(body io.Reader, earlierCalls int, listener Listener) (*event.Message, error) {
 	hasSpoken := false
 	d := f.newDecoder(func(text string) {
 		if text != "" {
@@ -47,11 +48,15 @@ func (f *Format) Read(body io.Reader, contentType string, earlierCalls int, list
 			listener.OnText(text)
 		}
 	})
-	read := readStream
-	if strings.Contains(contentType, "json") || strings.Contains(contentType, "html") {
-		read = readWhole
+	var reply *event.Message
+	var err error
+	// Servers mislabel their responses, so the first byte decides.
+	input := bufio.NewReaderSize(io.LimitReader(body, maxReplyBytes), 0)
+	if first, _ := input.Peek(1); bytes.ContainsAny(first, "{[<") {
+		reply, err = readWhole(d, input)
+	} else {
+		reply, err = readStream(d, input, listener.OnEvent)
 	}
-	reply, err := read(d, io.LimitReader(body, maxReplyBytes), listener.OnEvent)
 	if err != nil {
 		return nil, err
 	}
@@ -62,13 +67,10 @@ func (f *Format) Read(body io.Reader, contentType string, earlierCalls int, list
 	return reply, nil
 }
 
-func readWhole(d decoder, body io.Reader, onEvent func()) (*event.Message, error) {
+func readWhole(d decoder, body io.Reader) (*event.Message, error) {
 	data, err := io.ReadAll(body)
-	if err != nil || len(data) == 0 {
+	if err != nil {
 		return nil, ErrBrokeOff
-	}
-	if bytes.HasPrefix(data, []byte("data:")) || bytes.HasPrefix(data, []byte("event:")) {
-		return readStream(d, bytes.NewReader(data), onEvent)
 	}
 	if _, err := d.add(data); errors.As(err, new(*ReportedError)) {
 		return nil, err
@@ -88,12 +90,12 @@ func readStream(d decoder, body io.Reader, onEvent func()) (*event.Message, erro
 			continue
 		}
 		var err error
-		isLast, err = d.add(data)
-		if errors.As(err, new(*json.SyntaxError)) {
-			break // an event that was cut short
-		} else if errors.As(err, new(*json.UnmarshalTypeError)) {
+		switch isLast, err = d.add(data); {
+		case errors.As(err, new(*json.SyntaxError)): // an event that was cut short
+			isLast = true
+		case errors.As(err, new(*json.UnmarshalTypeError)):
 			return nil, &AlienError{data}
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 	}

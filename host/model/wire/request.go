@@ -27,6 +27,8 @@ type Contents struct {
 	HasImages, HasReasoning bool
 	// LeastTokens is a number of tokens that no tokenizer would get below.
 	LeastTokens int
+	// IsExtension means that it holds all of the body before.
+	IsExtension bool
 }
 
 // Contents describes the latest body.
@@ -46,6 +48,8 @@ func (r *Request) Encode(agent event.Agent) []byte {
 		r.start, r.encoded = agent.Start, nil
 		r.history = &history{options: &r.Options, out: r.Format.newEncoder(&r.Options), notify: r.OnNotice}
 		r.history.begin(agent.Start)
+	} else if len(agent.Messages) > len(r.encoded) {
+		r.history.IsExtension = true
 	}
 	added := agent.Messages[len(r.encoded):]
 	r.history.extend(added)
