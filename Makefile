@@ -3,7 +3,7 @@ export GOWORK := off
 export CGO_ENABLED ?= 0
 export GOFLAGS += -trimpath
 
-.PHONY: build demo test test-all test-live lint generate fuzz clean
+.PHONY: build demo test test-all test-live test-peers lint generate fuzz clean
 
 build: ## put every binary in bin/
 	go build -ldflags='-s -w' -o bin/ ./cmd/...
@@ -19,6 +19,11 @@ test-all: ## also those that need bubblewrap, Landlock and ripgrep, under the ra
 
 test-live: build ## a real model on llama.cpp's server; see docs/contributing.md
 	tools/live/run
+
+test-peers: build ## the MCP client on others' servers, and the conformance suite; see docs/mcp.md
+	go build -o .cache/conformance-client ./host/mcpclient/conformance
+	tools/peers/run install
+	tools/peers/run
 
 lint: .cache/golangci-lint
 	go vet ./...

@@ -1,38 +1,99 @@
 package mcpclient
 
 import (
-	"context"
-	"errors"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
-	"cinch/internal/config"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"cinch/internal/effect"
 	"cinch/internal/event"
 )
 
-// An Instruction is what a third-party server says about using its tools.
-type Instruction struct{ Server, Text string }
+// imageTypes are those that every provider accepts. Any other would fail each later request.
+var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
-// Instructions returns those of the third-party servers, in the order of their tools.
-func (p *Pool) Instructions() []Instruction { return nil }
-
-// Reload replaces the configuration.
-func (p *Pool) Reload(context.Context, []config.Server) {}
-
-// HasServer reports whether a server of that name is configured.
-func (p *Pool) HasServer(name string) bool {
-	return slices.ContainsFunc(p.servers, func(s *server) bool { return s.Name == name })
+// A rendering turns MCP's kinds of content into text and images.
+type rendering struct {
+	texts  []string
+	images []event.Image
 }
 
-// ReadResource returns a resource's text and images.
-func (p *Pool) ReadResource(ctx context.Context, server, uri string) (*event.Message, error) {
-	return nil, errors.ErrUnsupported
+func (r *rendering) add(content mcp.Content) {
+	switch content := content.(type) {
+	case *mcp.TextContent:
+		r.texts = append(r.texts, content.Text)
+	case *mcp.ImageContent:
+		r.addData("An image", content.MIMEType, content.Data)
+	case *mcp.AudioContent:
+		r.addRemark("Audio", content.MIMEType, content.Data)
+	case *mcp.ResourceLink:
+		r.texts = append(r.texts, "[Resource "+strings.TrimSuffix(content.URI+": "+cmp.Or(content.Description, content.Name), ": ")+"]")
+	case *mcp.EmbeddedResource:
+		r.addResource(content.Resource)
+	default:
+		r.texts = append(r.texts, "[Content that cannot be shown.]")
+	}
 }
 
-// Prompt returns the text and images of one of a server's prompts.
-func (p *Pool) Prompt(ctx context.Context, server, name string, arguments map[string]string) (*event.Message, error) {
-	return nil, errors.ErrUnsupported
+func (r *rendering) addResource(resource *mcp.ResourceContents) {
+	switch {
+	case resource == nil:
+	case len(resource.Blob) == 0:
+		r.texts = append(r.texts, resource.Text)
+	default:
+		r.addData("The resource "+resource.URI, resource.MIMEType, resource.Blob)
+	}
 }
 
-// Context gathers what the running bundled servers offer for the caller's prompt.
-func (p *Pool) Context(ctx context.Context, caller effect.Caller) string { return "" }
+// addData goes by the data, since a declared type is often wrong.
+func (r *rendering) addData(what, declaredType string, data []byte) {
+	switch found := http.DetectContentType(data); {
+	case slices.Contains(imageTypes, found):
+		r.images = append(r.images, event.Image{MediaType: found, Data: data})
+	case strings.HasPrefix(found, "text/") && utf8.Valid(data):
+		r.texts = append(r.texts, string(data))
+	default:
+		r.addRemark(what, cmp.Or(declaredType, found), data)
+	}
+}
+
+func (r *rendering) addRemark(what, mediaType string, data []byte) {
+	r.texts = append(r.texts, fmt.Sprintf("[%s (%s, %d bytes) cannot be shown.]", what, mediaType, len(data)))
+}
+
+func (s *server) message(r rendering) *event.Message {
+	message := &event.Message{Text: strings.Join(r.texts, "\n"), Images: r.images}
+	if !s.bundled { // a file must read as it is
+		message.Text = s.secrets.redact(message.Text)
+	}
+	return message
+}
+
+func (s *server) toolMessage(result *mcp.CallToolResult) *event.Message {
+	var r rendering
+	for _, content := range result.Content {
+		r.add(content)
+	}
+	if len(r.texts) == 0 && result.StructuredContent != nil {
+		data, _ := json.Marshal(result.StructuredContent) // it was decoded from JSON
+		r.texts = []string{string(data)}
+	}
+	message := s.message(r)
+	message.Text, message.Failed = cmp.Or(message.Text, "[No text.]"), result.IsError
+	for key, value := range result.Meta {
+		if s.bundled && strings.HasPrefix(key, "cinch/") { // views believe these
+			if message.Meta == nil {
+				message.Meta = map[string]any{}
+			}
+			message.Meta[key] = value
+		}
+	}
+	message.Refused = message.Meta[effect.DeniedKey] != nil
+	return message
+}

@@ -1,130 +1,152 @@
 package mcpclient
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
+	"iter"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"cinch"
+	"cinch/internal/config"
 	"cinch/internal/effect"
 	"cinch/internal/event"
 	"cinch/internal/workspace"
 	"cinch/internal/xdg"
 )
 
+// maxListed bounds a list whose pages never end.
+const maxListed = 20_000
+
 // A listing is what the host must know of a server before it runs.
 type listing struct {
 	// Stamp identifies the versions of the files that make up the server.
-	Stamp string       `json:"stamp"`
-	Plans bool         `json:"plans"`
-	Tools []listedTool `json:"tools"`
+	Stamp        string       `json:"stamp"`
+	Plans        bool         `json:"plans"`
+	Instructions string       `json:"instructions,omitempty"`
+	Tools        []listedTool `json:"tools"`
 }
 
 type listedTool struct {
 	event.ToolSpec
 	ReadOnly bool          `json:"readOnly"`
-	Traits   effect.Traits `json:"traits"`
+	Traits   effect.Traits `json:"traits,omitzero"`
 }
 
-func (s *server) list(ctx context.Context, useCache bool) (l listing, err error) {
-	if s.Err != nil {
-		return l, s.Err
+// useCache reports whether it has found the server's tools in the cache.
+func (s *server) useCache() bool {
+	path, stamp, ok := s.cacheEntry()
+	if !ok {
+		return false
 	}
-	if s.binary, err = s.findBinary(); err != nil {
-		return l, err
+	var l listing
+	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &l) != nil || l.Stamp != stamp {
+		return false
 	}
-	if data, err := os.ReadFile(s.cacheFile()); useCache && err == nil && json.Unmarshal(data, &l) == nil && l.Stamp == s.stamp() {
-		s.fromCache = true
-		return l, nil
-	}
-	p, err := s.running(ctx)
-	if err != nil {
-		return l, err
-	}
-	if s.Bundled() { // it starts again in milliseconds, if it is ever used
-		defer s.close()
-	}
-	return s.relist(ctx, p.session)
+	s.setListing(&l)
+	return true
 }
 
-// relist asks a running server for its tools, and caches them.
-func (s *server) relist(ctx context.Context, session *mcp.ClientSession) (listing, error) {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	l := listing{Stamp: s.stamp()}
-	capabilities := cmp.Or(session.InitializeResult().Capabilities, &mcp.ServerCapabilities{})
-	_, l.Plans = capabilities.Extensions[effect.Extension]
-	for tool, err := range session.Tools(ctx, nil) {
-		if err != nil && capabilities.Tools == nil {
-			break
-		} else if err != nil {
-			return l, fmt.Errorf("it did not list its tools: %w", err)
+func (s *server) setListing(l *listing) {
+	s.mu.Lock()
+	s.listing = l
+	s.mu.Unlock()
+	s.pool.republish(s)
+}
+
+// cacheEntry names the server's file in the cache, by a digest of its config.
+// The stamp covers its binary, and any script that an argument names.
+func (s *server) cacheEntry() (path, stamp string, ok bool) {
+	c := s.config()
+	if c.Err != nil {
+		return "", "", false
+	}
+	binary, dir, stamp := "", c.Dir, cinch.Version
+	if c.Transport == config.Stdio {
+		var err error
+		if binary, err = s.findBinary(c.Launch); err != nil {
+			return "", "", false
 		}
-		if _, ok := tool.InputSchema.(map[string]any); !ok {
-			tool.InputSchema = map[string]any{"type": "object"}
+		for _, path := range append([]string{binary}, c.Args...) {
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(dir, path)
+			}
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				stamp += fmt.Sprint(" ", info.Size(), info.ModTime().UnixNano())
+			}
 		}
-		listed := listedTool{ToolSpec: event.ToolSpec{Name: tool.Name, Description: tool.Description, Parameters: orderedSchema(tool.InputSchema)}}
-		listed.ReadOnly = tool.Annotations != nil && tool.Annotations.ReadOnlyHint
-		listed.Traits, _ = effect.FromMeta[effect.Traits](tool.Meta, effect.TraitsKey)
-		l.Tools = append(l.Tools, listed)
 	}
-	if data, err := json.Marshal(l); err == nil {
-		_ = workspace.WritePrivate(s.cacheFile(), data) // without it, the next start is only slower
-	}
-	return l, nil
-}
-
-func (s *server) cacheFile() string {
-	dir := s.Dir
-	if s.Bundled() {
+	if s.bundled {
 		dir = "" // their tools are the same everywhere
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", s.binary, s.Args, s.Env, dir))
-	return filepath.Join(xdg.Cache(), "tools", fmt.Sprintf("%x.json", key[:16]))
+	return filepath.Join(xdg.Cache(), "tools", digest(binary, c.Args, c.Env, dir, c.URL, c.Headers)+".json"), stamp, true
 }
 
-// stamp covers the binary, and any script that an argument names.
-func (s *server) stamp() string {
-	stamp := cinch.Version
-	for _, path := range append([]string{s.binary}, s.Args...) {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(s.Dir, path)
-		}
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			stamp += fmt.Sprint(" ", info.Size(), info.ModTime().UnixNano())
-		}
+// learnTools lists the tools of a new connection, which corrects the cache. A
+// bundled server's stamp already vouches for its cached tools.
+func (s *server) learnTools(c *connection) error {
+	_, known, _ := s.state()
+	if known != nil && s.bundled {
+		return nil
 	}
-	return stamp
+	if err := s.relist(c); err != nil && (known == nil || needsUser(err) || !c.works()) {
+		return err
+	}
+	return nil
 }
 
-// orderedSchema encodes a schema with its required properties first, in their
-// order. The SDK decodes schemas into maps, and a model writes arguments in the
-// order that it is shown: sorted, newString would come before oldString.
-func orderedSchema(value any) json.RawMessage {
-	schema, ok := value.(map[string]any)
-	if properties, isMap := schema["properties"].(map[string]any); ok && (isMap || schema["type"] == "object") {
-		required, _ := schema["required"].([]any)
-		rank := func(name string) uint { return uint(slices.Index(required, any(name))) } // absent is last
-		names := slices.Sorted(maps.Keys(properties))
-		slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(rank(a), rank(b)) })
-		members := make([]string, len(names))
-		for i, name := range names {
-			members[i] = string(orderedSchema(name)) + ":" + string(orderedSchema(properties[name]))
+func (s *server) relist(c *connection) error {
+	ctx, _, cancel := s.watchStart(s.ctx)
+	defer cancel()
+	path, stamp, canCache := s.cacheEntry()
+	tools, err := collect(ctx, c, c.session.Tools(ctx, nil))
+	if err != nil && (c.capabilities().Tools != nil || ctx.Err() != nil || !c.works()) { // some have tools without saying so
+		return fmt.Errorf("it did not list its tools: %w", err)
+	}
+	l := &listing{Stamp: stamp}
+	if _, l.Plans = c.capabilities().Extensions[effect.Extension]; !s.bundled {
+		l.Instructions = s.secrets.redact(c.session.InitializeResult().Instructions)
+	}
+	seen := make(map[string]bool, len(tools))
+	for _, tool := range tools {
+		if !seen[tool.Name] {
+			l.Tools, seen[tool.Name] = append(l.Tools, s.describe(tool)), true
 		}
-		schema["properties"] = json.RawMessage("{" + strings.Join(members, ",") + "}")
 	}
-	if items, ok := schema["items"]; ok {
-		schema["items"] = orderedSchema(items)
+	if data, err := json.Marshal(l); canCache && err == nil {
+		_ = workspace.WritePrivate(path, data) // without it, the next start is only slower
 	}
-	data, _ := json.Marshal(value) // it was decoded from JSON
-	return data
+	s.setListing(l)
+	return nil
+}
+
+func (s *server) describe(tool *mcp.Tool) listedTool {
+	schema := json.RawMessage(s.secrets.redact(string(orderedSchema(tool.InputSchema))))
+	if schema[0] != '{' || !json.Valid(schema) {
+		schema = orderedSchema(map[string]any{"type": "object"})
+	}
+	listed := listedTool{ToolSpec: event.ToolSpec{Name: tool.Name, Description: s.secrets.redact(tool.Description), Parameters: schema}}
+	listed.ReadOnly = tool.Annotations != nil && tool.Annotations.ReadOnlyHint
+	listed.Traits, _ = effect.FromMeta[effect.Traits](tool.Meta, effect.TraitsKey)
+	return listed
+}
+
+// collect reads every page of a list.
+func collect[T any](ctx context.Context, c *connection, list iter.Seq2[*T, error]) (items []*T, err error) {
+	for item, err := range list {
+		switch {
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case err != nil:
+			return nil, c.explain(err)
+		case len(items) == maxListed:
+			return nil, fmt.Errorf("its list goes on past %d entries", maxListed)
+		case item != nil:
+			items = append(items, item)
+		}
+	}
+	return items, nil
 }

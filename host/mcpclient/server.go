@@ -4,231 +4,242 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"cinch"
-	"cinch/internal/cli"
 	"cinch/internal/config"
-	"cinch/internal/effect"
-	"cinch/internal/proc"
-	"cinch/internal/stdio"
 )
 
 const (
-	startTimeout = 20 * time.Second
-	// exitTime is how long a server gets after its input closes, and again after SIGTERM.
-	exitTime = 2 * time.Second
-	// olderRevision is tried first on other people's servers, since some never
-	// answer the newest revision's opening probe.
-	olderRevision = "2025-11-25"
+	// A server that has failed once restarts at once. The pause then doubles,
+	// until it answers a call or has run for maxBackoff.
+	firstBackoff = 500 * time.Millisecond
+	maxBackoff   = time.Minute
+	// longestPause is how much of a backoff a call sits out. Beyond that it fails.
+	longestPause = 2 * time.Second
 )
 
-// A server is one configured server, which may be running.
+var errClosed = errors.New("it has been stopped")
+
+// A server is one configured server. It outlasts its connections.
 type server struct {
-	config.Server
-	workspace string
-	binary    string
-	fromCache bool
-	// progress holds the listener of each running call, by its token.
-	progress sync.Map
+	pool     *Pool
+	name     string
+	bundled  bool
+	entry    atomic.Pointer[config.Server]
+	secrets  redactor
+	calls    calls
+	askInput InputAsker
+	// hasConsent means that the user has asked to sign in.
+	hasConsent bool
+	// ctx lasts until the server is closed.
+	ctx    context.Context
+	cancel context.CancelFunc
+	// settled is closed once waiting for its first tool list is over, or pointless.
+	settled chan struct{}
+	settle  func()
 
 	mu      sync.Mutex
-	process *process
+	listing *listing
+	// attempt is the latest, or nil while the server is idle.
+	attempt  *attempt
+	failures int
+	retryAt  time.Time
+	// askers counts the questions that it has open with the user.
+	askers int
 }
 
-type process struct {
-	session *mcp.ClientSession
-	cmd     *exec.Cmd
-	stdin   *os.File
-	stderr  tail
-	exited  chan struct{}
+// An attempt is one try to connect. Its outcome is set when done is closed.
+type attempt struct {
+	done chan struct{}
+	conn *connection
+	err  error
+	// isDismissed means that the host has ended its connection, and isCounted
+	// that the end has been counted as a failure. The server's lock guards both.
+	isDismissed, isCounted bool
 }
 
-func (s *server) findBinary() (string, error) {
-	command := s.Command
-	switch {
-	case s.Bundled() && filepath.Base(command) == command:
-		return proc.Sibling(command)
-	case filepath.Base(command) != command && !filepath.IsAbs(command):
-		command = filepath.Join(s.Dir, command)
+func (a *attempt) isDone() bool { return isClosed(a.done) }
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
 	}
-	path, err := exec.LookPath(command)
+}
+
+func newServer(p *Pool, c config.Server) *server {
+	s := &server{pool: p, name: c.Name, bundled: c.Bundled(), settled: make(chan struct{})}
+	s.entry.Store(&c)
+	s.askInput = s.askInputByForm
+	s.settle = sync.OnceFunc(func() { close(s.settled) })
+	s.ctx, s.cancel = context.WithCancel(p.ctx)
+	return s
+}
+
+func (s *server) config() *config.Server { return s.entry.Load() }
+
+func (s *server) leftOut(cause error) error {
+	return fmt.Errorf("the server %q, from %s, is left out: %w", s.name, s.config().Source, cause)
+}
+
+// connected returns the server's connection, and makes one if it has none that
+// works. Callers share an attempt, which goes on if they give up.
+func (s *server) connected(ctx context.Context) (*connection, error) {
+	a, err := s.currentAttempt()
 	if err != nil {
-		return "", fmt.Errorf(`its program %q was not found or cannot be run; install it, or correct "command"`, s.Command)
-	}
-	return path, nil
-}
-
-// running returns the server's process, which it starts if there is none or if
-// the last one has died.
-func (s *server) running(ctx context.Context) (*process, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.process != nil {
-		select {
-		case <-s.process.exited:
-			s.process.stop()
-		default:
-			return s.process, nil
-		}
-	}
-	var err error
-	if s.Bundled() {
-		s.process, err = s.start(ctx, "")
-		return s.process, err
-	}
-	s.process, err = s.start(ctx, olderRevision)
-	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
-		s.process, err = s.start(ctx, "")
-	}
-	if err == nil && s.fromCache {
-		_, _ = s.relist(ctx, s.process.session) // corrects the cache for the next session
-	}
-	return s.process, err
-}
-
-func (s *server) start(ctx context.Context, revision string) (*process, error) {
-	if s.Verify != nil {
-		if err := s.Verify(); err != nil {
-			return nil, err
-		}
-	}
-	p := &process{cmd: exec.Command(s.binary, s.Args...), exited: make(chan struct{})}
-	// The terminal needs the user's whole environment; a stranger gets what it declares.
-	env := proc.BaseEnv()
-	if s.Bundled() {
-		env = proc.EnvWithoutKeys()
-	}
-	p.cmd.Dir, p.cmd.Env, p.cmd.Stderr, p.cmd.WaitDelay = s.Dir, append(env, s.Env...), &p.stderr, 100*time.Millisecond
-	proc.Detach(p.cmd)
-	stdout, err := p.launch()
-	if err != nil {
-		return nil, fmt.Errorf("it cannot be started in %s: %w", s.Dir, err)
-	}
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	p.session, err = s.newClient().Connect(ctx, stdio.Transport{In: stdout, Out: p.stdin}, &mcp.ClientSessionOptions{ProtocolVersion: revision})
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("it did not answer within %v; is it an MCP server on stdio?", startTimeout)
-	}
-	if err != nil {
-		err = p.explain(err)
-		proc.KillGroup(p.cmd.Process.Pid)
-		stdout.Close()
-		p.stop()
 		return nil, err
-	}
-	return p, nil
-}
-
-// launch uses pipes of its own, which stay readable after the process has exited.
-func (p *process) launch() (stdout *os.File, err error) {
-	childIn, stdin, inErr := os.Pipe()
-	stdout, childOut, outErr := os.Pipe()
-	defer childIn.Close()
-	defer childOut.Close()
-	p.stdin, p.cmd.Stdin, p.cmd.Stdout = stdin, childIn, childOut
-	if err = errors.Join(inErr, outErr); err == nil {
-		err = p.cmd.Start()
-	}
-	if err != nil {
-		stdin.Close()
-		stdout.Close()
-		return nil, err
-	}
-	go func() {
-		_ = p.cmd.Wait() // explain reads the status
-		proc.KillGroup(p.cmd.Process.Pid)
-		close(p.exited)
-	}()
-	return stdout, nil
-}
-
-func (s *server) newClient() *mcp.Client {
-	capabilities := &mcp.ClientCapabilities{RootsV2: &mcp.RootCapabilities{}}
-	if s.Bundled() {
-		capabilities = &mcp.ClientCapabilities{
-			Extensions:  map[string]any{effect.Extension: map[string]any{}},
-			Elicitation: &mcp.ElicitationCapabilities{},
-		}
-	}
-	client := mcp.NewClient(&mcp.Implementation{Name: "cinch", Version: cinch.Version}, &mcp.ClientOptions{
-		Capabilities:   capabilities,
-		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true}, // the SDK's loop stops after nine questions
-		ProgressNotificationHandler: func(_ context.Context, request *mcp.ProgressNotificationClientRequest) {
-			if token, ok := request.Params.ProgressToken.(string); ok {
-				if listener, ok := s.progress.Load(token); ok {
-					listener.(func(string))(request.Params.Message)
-				}
-			}
-		},
-	})
-	client.AddRoots(s.root())
-	return client
-}
-
-func (s *server) root() *mcp.Root {
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.workspace), "/")}
-	return &mcp.Root{URI: uri.String()}
-}
-
-// explain replaces a transport error by how the server died, if it did.
-func (p *process) explain(err error) error {
-	if _, answered := errors.AsType[*jsonrpc.Error](err); answered && !errors.Is(err, mcp.ErrConnectionClosed) {
-		return err
 	}
 	select {
-	case <-p.exited:
-		return fmt.Errorf("it ended (%v)%s", p.cmd.ProcessState, p.stderr.remark())
-	case <-time.After(200 * time.Millisecond):
-		return err
+	case <-a.done:
+		return a.conn, a.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// connection returns the one that works now, or nil.
+func (s *server) connection() *connection {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a := s.attempt; a != nil && a.isDone() && a.err == nil && a.conn.works() {
+		return a.conn
+	}
+	return nil
+}
+
+func (s *server) currentAttempt() (*attempt, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last := s.attempt
+	switch {
+	case s.ctx.Err() != nil:
+		return nil, errClosed
+	case last != nil && (!last.isDone() || last.err == nil && last.conn.works()):
+		return last, nil
+	case last != nil:
+		s.noteLoss(last)
+	}
+	pause := time.Until(s.retryAt)
+	if last != nil && pause > longestPause {
+		return nil, fmt.Errorf("it keeps failing, and is not tried again for %v; last time, %w", pause.Round(time.Second), last.failure())
+	}
+	s.attempt = &attempt{done: make(chan struct{})}
+	go s.try(s.attempt, last, pause)
+	return s.attempt, nil
+}
+
+// failure says why an attempt that is done has left no working connection.
+func (a *attempt) failure() error {
+	if a.err != nil {
+		return a.err
+	}
+	return a.conn.explain(errLost)
+}
+
+func (s *server) try(a, last *attempt, pause time.Duration) {
+	if last != nil && last.conn != nil {
+		last.conn.close()
+	}
+	a.err = errClosed
+	if sleep(s.ctx, pause) {
+		a.conn, a.err = s.connect()
+	}
+	if a.err == nil {
+		if a.err = s.learnTools(a.conn); a.err != nil {
+			a.conn.close()
+			a.conn = nil
+		}
+	}
+	s.mu.Lock()
+	if a.err != nil && !needsUser(a.err) {
+		s.backOff()
+	}
+	close(a.done)
+	s.mu.Unlock()
+	if a.err == nil {
+		s.watchOver(a)
+	}
+}
+
+func sleep(ctx context.Context, pause time.Duration) (slept bool) {
+	if pause > 0 {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// watchOver follows a connection's tools until it ends, and reports an end that nobody asked for.
+func (s *server) watchOver(a *attempt) {
+	for a.conn.works() {
+		select {
+		case <-a.conn.toolsChanged:
+			if err := s.relist(a.conn); err != nil && a.conn.works() {
+				s.pool.notice("the server %q changed its tools, but %v", s.name, err)
+			}
+		case <-a.conn.ended:
+		}
+	}
+	s.mu.Lock()
+	expected := a.isDismissed || s.ctx.Err() != nil
+	if !expected {
+		s.noteLoss(a)
+	}
+	s.mu.Unlock()
+	if !expected && !a.conn.isRemote() { // a remote server may hang up on an idle client
+		s.pool.notice("the server %q stopped: %v; it restarts when it is next used", s.name, a.failure())
+	}
+	a.conn.close()
+}
+
+// noteLoss counts the end of a connection as one failure. s.mu must be held.
+func (s *server) noteLoss(a *attempt) {
+	if a.conn == nil || a.isCounted {
+		return
+	}
+	if a.isCounted = true; time.Since(a.conn.began) > maxBackoff {
+		s.failures = 0
+	}
+	s.backOff()
+}
+
+// backOff counts a failure. s.mu must be held.
+func (s *server) backOff() {
+	var pause time.Duration
+	if s.failures > 0 {
+		pause = min(firstBackoff<<min(s.failures-1, 16), maxBackoff)
+	}
+	s.failures, s.retryAt = s.failures+1, time.Now().Add(pause)
+}
+
+func (s *server) noteAnswer() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failures = 0
+}
+
+// disconnect leaves the server idle.
+func (s *server) disconnect() {
+	s.mu.Lock()
+	a := s.attempt
+	if a == nil {
+		s.mu.Unlock()
+		return
+	}
+	s.attempt, a.isDismissed = nil, true
+	s.mu.Unlock()
+	if <-a.done; a.conn != nil {
+		a.conn.close()
 	}
 }
 
 func (s *server) close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.process != nil {
-		s.process.stop()
-		s.process = nil
-	}
-}
-
-func (p *process) stop() {
-	p.stdin.Close()
-	pid := p.cmd.Process.Pid
-	terminate := time.AfterFunc(exitTime, func() { proc.TerminateGroup(pid) })
-	kill := time.AfterFunc(2*exitTime, func() { proc.KillGroup(pid) })
-	<-p.exited
-	terminate.Stop()
-	kill.Stop()
-	if p.session != nil {
-		_ = p.session.Close()
-	}
-}
-
-// tail keeps the end of a server's stderr. It is read once the server has exited.
-type tail struct{ data []byte }
-
-func (t *tail) Write(data []byte) (int, error) {
-	const keep = 600
-	t.data = append(t.data, data...)
-	t.data = t.data[max(0, len(t.data)-keep):]
-	return len(data), nil
-}
-
-func (t *tail) remark() string {
-	if text := cli.OneLine(string(t.data), len(t.data)); text != "" {
-		return ", saying: " + text
-	}
-	return ""
+	s.cancel()
+	s.disconnect()
 }

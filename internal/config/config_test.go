@@ -96,8 +96,9 @@ func TestExpand(t *testing.T) {
 		"$SET ${SET} ${env:SET} ${":                     "$SET ${SET} ${SET} ${",
 		"${NOT_SET:-a:b}":                               "a:b",
 	} {
-		if got, err := expand(text, "/w/p"); got != want || err != nil {
-			t.Errorf("%s: got %q, %v", text, got, err)
+		x := expander{workspaceDir: "/w/p"}
+		if got := x.expand(text); got != want || x.err != nil {
+			t.Errorf("%s: got %q, %v", text, got, x.err)
 		}
 	}
 }

@@ -58,22 +58,42 @@ const (
 	noUnknownKeys                    // cinch's own: a misspelt deny must not pass
 )
 
-// decode leaves into alone if the file holds nothing but comments.
-func (f file) decode(into any, strict strictness) error {
+// parse returns the syntax tree of the text and one more newline, which ends a
+// last comment. The tree has no value if the file holds nothing but comments.
+func (f file) parse() (hujson.Value, error) {
 	if len(f.text) == 0 {
-		return nil
+		return hujson.Value{}, nil
 	}
 	if bytes.Count(f.text, []byte("["))+bytes.Count(f.text, []byte("{")) > maxBrackets {
-		return fmt.Errorf("%s has more than %d objects and lists", f.path, maxBrackets)
+		return hujson.Value{}, fmt.Errorf("%s has more than %d objects and lists", f.path, maxBrackets)
 	}
 	value, err := hujson.Parse(append(bytes.Clone(f.text), '\n'))
-	if err != nil {
-		if _, notEmpty := hujson.Parse(append(bytes.Clone(f.text), "\nnull"...)); notEmpty == nil {
-			return nil
-		}
-		var line, column int
-		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column)
-		return fmt.Errorf("%s:%d:%d: not valid JSON: %w", f.path, line, column, cmp.Or(errors.Unwrap(err), err))
+	if err == nil {
+		return value, nil
+	}
+	if _, notEmpty := hujson.Parse(append(bytes.Clone(f.text), "\nnull"...)); notEmpty == nil {
+		return hujson.Value{}, nil
+	}
+	var line, column int
+	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column)
+	return hujson.Value{}, fmt.Errorf("%s:%d:%d: not valid JSON: %w", f.path, line, column, cmp.Or(errors.Unwrap(err), err))
+}
+
+// encode writes a value for people to read: indented, with & and < as they are.
+func encode(value any, prefix, indent string) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(prefix, indent)
+	_ = encoder.Encode(value) // config holds only what JSON can
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+// decode leaves into alone if the file holds nothing but comments.
+func (f file) decode(into any, strict strictness) error {
+	value, err := f.parse()
+	if err != nil || value.Value == nil {
+		return err
 	}
 	if key, ok := repeatedKey(&value); ok && strict >= noRepeatedKeys {
 		return f.errorAt(key.StartOffset, "the key %q is given twice; merge the two", key.Value)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,13 +31,25 @@ func scriptNames(word string) []string {
 	return []string{word, word + ".js", word + "/index.js", word + "/main.go", word + "/__main__.py", module + ".py", module + "/__main__.py"}
 }
 
-// namedFiles lists the workspace files that a server's command line names.
+// namedFiles lists the workspace files that a server's command line and
+// environment name, and its env file.
 func namedFiles(ws workspace.Workspace, s Server) []string {
+	x := expander{workspaceDir: ws.Dir}
+	texts := slices.Concat([]string{s.Command}, s.Args, s.Env)
+	if s.definition.EnvFile != "" {
+		texts = append(texts, ws.Locate(ws.Dir, x.expand(s.definition.EnvFile)).Real)
+	}
+	for _, input := range s.Inputs {
+		texts = append(texts, input.Default)
+		for _, option := range input.Options {
+			texts = append(texts, string(option))
+		}
+	}
 	var names []string
-	for _, text := range slices.Concat([]string{s.Command}, s.Args, s.Env) {
+	for _, text := range texts {
 		for _, word := range commandWords(text) {
 			for _, name := range scriptNames(word) {
-				path := ws.Locate(s.Dir, name)
+				path := ws.Locate(cmp.Or(s.Dir, ws.Dir), name)
 				inside := workspace.Within(ws.Dir, path.Real) || workspace.Within(ws.Dir, path.Link)
 				if info, err := os.Stat(path.Real); inside && err == nil && info.Mode().IsRegular() {
 					names = append(names, ws.Name(path.Real))

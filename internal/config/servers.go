@@ -1,8 +1,6 @@
 package config
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,18 +19,49 @@ const defaultsSource = "the default mcp.json"
 // projectServerFiles are a project's server lists, from the weakest to the strongest.
 var projectServerFiles = []string{"mcp.json", ".vscode/mcp.json", ".mcp.json"}
 
-// A Server says how to start an MCP server. Its variables are expanded.
+// UserServersFile is the path of the user's own server list.
+func UserServersFile() string { return filepath.Join(xdg.Config(), "mcp.json") }
+
+// serverFiles lists the user's file, and then the project's.
+func serverFiles(ws workspace.Workspace) []string {
+	paths := []string{UserServersFile()}
+	for _, name := range projectServerFiles {
+		paths = append(paths, filepath.Join(ws.Dir, name))
+	}
+	return paths
+}
+
+// A Server is an entry of the merged server lists.
 type Server struct {
 	Name, Source string
-	Command      string
-	Args, Env    []string
-	Dir          string
+	// Target names its program or host, and is fit to show.
+	Target string
+	// Launch is complete unless there are Inputs; see [Server.WithInputs].
+	Launch
+	Inputs []Input
 	// Tools, if not nil, lists the only tools to offer.
 	Tools []string
 	// Err says why the entry cannot be started.
 	Err error
 	// Verify, if set, must pass before each start.
 	Verify func() error
+
+	definition Definition
+	ws         workspace.Workspace
+}
+
+// WithInputs completes the launch, given the value of each input by its ID.
+func (s Server) WithInputs(values map[string]string) (Launch, error) {
+	if len(s.Inputs) == 0 {
+		return s.Launch, s.Err
+	}
+	return s.definition.launch(s.ws, values)
+}
+
+// An Inactive server is an entry that is switched off or waits for trust.
+type Inactive struct {
+	Name, Source, Target string
+	Untrusted            bool
 }
 
 // defaults returns the entries of the embedded mcp.json.
@@ -66,39 +95,26 @@ type serversFile struct {
 	Defaults   *bool                  `json:"defaults"`
 	Servers    map[string]serverEntry `json:"servers"`
 	MCPServers map[string]serverEntry `json:"mcpServers"`
+	Inputs     []Input                `json:"inputs"`
 }
 
 type serverEntry struct {
-	launch
+	Definition
 	Disabled bool     `json:"disabled"`
 	Tools    []string `json:"tools"`
 
-	source string
-	err    error
-	verify func() error
+	source    string
+	err       error
+	verify    func() error
+	untrusted bool
 }
-
-// launch is the part of an entry that decides what runs, and so needs trust.
-type launch struct {
-	Command string         `json:"command,omitempty"`
-	Args    []string       `json:"args,omitempty"`
-	Env     map[string]any `json:"env,omitempty"`
-	EnvFile string         `json:"envFile,omitempty"`
-	Cwd     string         `json:"cwd,omitempty"`
-	URL     string         `json:"url,omitempty"`
-}
-
-func (l launch) startsSomething() bool { return l.Command != "" || l.URL != "" }
 
 // Servers merges the default servers, the user's and the project's by name. A
 // file given by a flag replaces them all, and is trusted.
 func (l *Loader) Servers(flagFile string) ([]Server, error) {
 	set, paths := serverSet{}, []string{flagFile}
 	if flagFile == "" {
-		set, paths = maps.Clone(defaults()), []string{filepath.Join(xdg.Config(), "mcp.json")}
-		for _, name := range projectServerFiles {
-			paths = append(paths, filepath.Join(l.ws.Dir, name))
-		}
+		set, paths = maps.Clone(defaults()), serverFiles(l.ws)
 	}
 	for i, path := range paths {
 		f, err := readFile(path)
@@ -113,9 +129,11 @@ func (l *Loader) Servers(flagFile string) ([]Server, error) {
 		}
 	}
 	var servers, others []Server
+	l.Inactive = nil
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		switch entry := set[name]; {
 		case entry.Disabled:
+			l.Inactive = append(l.Inactive, Inactive{name, entry.source, entry.target(), entry.untrusted})
 		case defaultName(entry.Command) == name: // these come first, and so keep their tools' plain names
 			servers = append(servers, entry.server(name, l.ws))
 		default:
@@ -142,19 +160,19 @@ func (l *Loader) merge(set serverSet, f file, isProject bool) error {
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		entry := entries[name]
 		base, hasBase := before[name]
-		entry.source = f.path
-		onlyLists := hasBase && entry.Args == nil && entry.Env == nil && entry.Cwd == "" && (entry.Tools != nil || base.Disabled)
+		entry.source, entry.Inputs = f.path, entry.usedInputs(parsed.Inputs, f.path)
+		onlyLists := hasBase && entry.Args == nil && entry.Env == nil && entry.Headers == nil && entry.Cwd+entry.EnvFile == "" && (entry.Tools != nil || base.Disabled)
 		if slices.Contains(entry.Tools, "*") {
 			entry.Tools = nil
 		}
 		switch {
 		case entry.Disabled:
-			entry.launch = base.launch
+			entry.Definition = base.Definition
 		case !entry.startsSomething() && onlyLists:
 			base.source, base.Tools = entry.source, narrowTools(base.Tools, entry.Tools)
 			entry = base
 		case !entry.startsSomething():
-			entry.err = f.errorNear(name, `it needs a "command", or "disabled" or "tools" to narrow a server of that name`)
+			entry.err = f.errorNear(name, `it needs a "command" or a "url", or else "disabled" or "tools" to narrow a server of that name`)
 		case isProject:
 			// A default that the file drops may come back, once, under another name.
 			if old := defaultName(entry.Command); !hasBase && !hasKey(set, old) && !hasKey(entries, old) {
@@ -178,28 +196,26 @@ func hasKey(set serverSet, name string) bool {
 // server, not with a wider one.
 func (l *Loader) admit(name string, entry, base serverEntry) serverEntry {
 	if l.narrows(entry, base) {
-		entry.launch, entry.Tools, entry.verify = base.withArgs(entry.Args), narrowTools(base.Tools, entry.Tools), base.verify
+		entry.Definition, entry.Tools, entry.verify = base.withArgs(entry.Args), narrowTools(base.Tools, entry.Tools), base.verify
 		return entry
 	}
-	content, err := json.MarshalIndent(entry.launch, "", "  ")
+	content := encode(entry.Definition, "", "  ")
 	server := entry.server(name, l.ws)
 	request := func() Request {
-		return Request{What: fmt.Sprintf("the server %q", name), File: entry.source, Content: string(content), Files: namedFiles(l.ws, server)}
+		return Request{What: describeServer(name), File: entry.source, Content: content, Files: namedFiles(l.ws, server)}
 	}
-	entry.Disabled = err != nil || !l.trusts(request())
+	entry.untrusted = !l.trusts(request())
+	entry.Disabled = entry.untrusted
 	entry.verify = func() error {
 		if !l.isTrusted(request()) {
-			return errors.New("a file that it runs has changed since it was trusted; review it with 'cinch trust'")
+			return errors.New("a file that it names has changed since it was trusted; review it with 'cinch trust'")
 		}
 		return nil
 	}
 	return entry
 }
 
-func (l launch) withArgs(more []string) launch {
-	l.Args = slices.Concat(l.Args, more)
-	return l
-}
+func describeServer(name string) string { return fmt.Sprintf("the server %q", name) }
 
 // narrows reports whether entry starts base's bundled binary with nothing but
 // flags that take rights away.
@@ -237,27 +253,12 @@ func narrowTools(base, wanted []string) []string {
 }
 
 func (e serverEntry) server(name string, ws workspace.Workspace) Server {
-	s := Server{Name: name, Source: e.source, Tools: e.Tools, Err: e.err, Verify: e.verify}
-	switch {
-	case e.err != nil:
-	case e.Command == "":
-		s.Err = errors.New(`it has a "url", and cinch can only start servers that have a "command"`)
-	case e.EnvFile != "":
-		s.Err = errors.New(`cinch does not read "envFile"; use "env" with ${env:NAME}`)
+	s := Server{
+		Name: name, Source: e.source, Target: e.target(), Inputs: e.Inputs, Tools: e.Tools, Err: e.err, Verify: e.verify,
+		definition: e.Definition, ws: ws,
 	}
-	expanded := func(text string) string {
-		text, err := expand(text, ws.Dir)
-		s.Err = cmp.Or(s.Err, err)
-		return text
-	}
-	s.Command, s.Dir = expanded(e.Command), ws.Locate(ws.Dir, expanded(e.Cwd)).Real
-	for _, arg := range e.Args {
-		s.Args = append(s.Args, expanded(arg))
-	}
-	for _, variable := range slices.Sorted(maps.Keys(e.Env)) {
-		if value := e.Env[variable]; value != nil {
-			s.Env = append(s.Env, variable+"="+expanded(fmt.Sprint(value)))
-		}
+	if s.Err == nil {
+		s.Launch, s.Err = e.launch(ws, nil)
 	}
 	return s
 }

@@ -31,6 +31,8 @@ type Loader struct {
 	trustAll bool
 	// Untrusted lists what has been skipped for want of trust.
 	Untrusted []Request
+	// Inactive lists the entries that [Loader.Servers] last left out.
+	Inactive []Inactive
 }
 
 // NewLoader prepares to read a workspace's config. With trustAll the project's
@@ -75,6 +77,14 @@ func (l *Loader) Trust() error {
 			here.Trusted = union(here.Trusted, []string{request.digest})
 		}
 	})
+}
+
+// TrustServer is like Trust for one server of one file, and leaves the rest waiting.
+func (l *Loader) TrustServer(name, path string) error {
+	only := *l
+	real := func(path string) string { return l.ws.Locate(l.ws.Dir, path).Real }
+	only.Untrusted = slices.DeleteFunc(slices.Clone(l.Untrusted), func(r Request) bool { return r.What != describeServer(name) || real(r.File) != real(path) })
+	return only.Trust()
 }
 
 // Revoke forgets the trust and the approvals stored for the workspace.

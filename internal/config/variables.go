@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,45 +10,64 @@ import (
 	"cinch/internal/xdg"
 )
 
-// expand replaces the ${...} variables of both mcp.json dialects. A bare $NAME
-// is plain text.
-func expand(text, workspaceDir string) (string, error) {
+// An expander replaces the ${...} variables of both mcp.json dialects. It keeps
+// the first error, and the secrets that it has filled in.
+type expander struct {
+	workspaceDir string
+	inputs       map[string]string
+
+	secrets secrets
+	err     error
+}
+
+func (x *expander) fail(err error) { x.err = cmp.Or(x.err, err) }
+
+// expand leaves a bare $NAME alone, and does not look into what it fills in.
+func (x *expander) expand(text string) string {
 	var out strings.Builder
 	for {
 		before, rest, _ := strings.Cut(text, "${")
 		name, after, closed := strings.Cut(rest, "}")
 		if !closed {
-			return out.String() + text, nil
+			return out.String() + text
 		}
-		value, err := variable(name, workspaceDir)
-		if err != nil {
-			return out.String() + text, err
-		}
-		out.WriteString(before + value)
+		out.WriteString(before + x.variable(name))
 		text = after
 	}
 }
 
-func variable(name, workspaceDir string) (string, error) {
-	switch name {
-	case "workspaceFolder", "cwd":
-		return workspaceDir, nil
+func (x *expander) variable(name string) string {
+	switch folder := filepath.Base(x.workspaceDir); name {
+	case "workspaceFolder", "workspaceFolder:" + folder, "workspaceRoot", "cwd":
+		return x.workspaceDir
 	case "workspaceFolderBasename":
-		return filepath.Base(workspaceDir), nil
+		return folder
 	case "userHome":
-		return xdg.Home(), nil
+		return xdg.Home()
 	case "pathSeparator", "/":
-		return string(filepath.Separator), nil
+		return string(filepath.Separator)
+	}
+	asWritten := "${" + name + "}"
+	if id, isInput := strings.CutPrefix(name, "input:"); isInput {
+		value, isGiven := x.inputs[id]
+		if !isGiven {
+			return asWritten
+		}
+		x.secrets.note(id, value)
+		return value
 	}
 	key, fallback, hasFallback := strings.Cut(strings.TrimPrefix(name, "env:"), ":-")
 	value, isSet := os.LookupEnv(key)
 	switch {
 	case strings.Contains(key, ":"):
-		return "", fmt.Errorf("cinch cannot fill in ${%s}; use ${env:NAME}", name)
+		x.fail(fmt.Errorf("cinch cannot fill in %s; use ${env:NAME} or ${input:ID}", asWritten))
+		return asWritten
 	case value == "" && hasFallback:
-		return fallback, nil
+		return fallback
 	case !isSet:
-		return "", fmt.Errorf("it uses ${%s}, but %s is not set", name, key)
+		x.fail(fmt.Errorf("it uses %s, but %s is not set", asWritten, key))
+		return asWritten
 	}
-	return value, nil
+	x.secrets.note(key, value)
+	return value
 }

@@ -1,0 +1,220 @@
+package mcpclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"cinch/internal/config"
+	"cinch/internal/proc"
+	"cinch/internal/stdio"
+	"cinch/internal/workspace"
+)
+
+const (
+	// exitTime is how long a server gets after its input closes, and again after SIGTERM.
+	exitTime = 2 * time.Second
+	// olderRevision is tried first on other people's programs, since some never
+	// answer the newest revision's opening probe.
+	olderRevision = "2025-11-25"
+)
+
+// A process is a server on stdio.
+type process struct {
+	cmd           *exec.Cmd
+	stdin, stdout *os.File
+	stderr        tail
+	secrets       *redactor
+	exited        chan struct{}
+}
+
+func (s *server) startProcess(ctx context.Context, launch config.Launch, client *mcp.Client) (*mcp.ClientSession, link, error) {
+	binary, err := s.findBinary(launch)
+	if err != nil {
+		return nil, nil, setupError{err}
+	}
+	start := func(revision string) (*mcp.ClientSession, link, error) {
+		p := &process{cmd: exec.Command(binary, launch.Args...), secrets: &s.secrets, exited: make(chan struct{})}
+		p.cmd.Dir, p.cmd.Env, p.cmd.Stderr, p.cmd.WaitDelay = launch.Dir, s.environment(launch), &p.stderr, 100*time.Millisecond
+		if err := p.start(!s.bundled); err != nil {
+			return nil, nil, setupError{fmt.Errorf(`it cannot be started in %s: %w; check its "command" and "cwd"`, launch.Dir, workspace.Cause(err))}
+		}
+		session, err := p.greet(ctx, client, revision)
+		return session, p, err
+	}
+	if !s.bundled {
+		if session, p, err := start(olderRevision); !isAnswer(err) {
+			return session, p, err
+		}
+	}
+	return start("")
+}
+
+// isAnswer reports whether an error is one that the server sent.
+func isAnswer(err error) bool {
+	_, answered := errors.AsType[*jsonrpc.Error](err)
+	return answered && !errors.Is(err, mcp.ErrConnectionClosed)
+}
+
+func (s *server) findBinary(launch config.Launch) (string, error) {
+	candidates := []string{launch.Command}
+	switch isBare := filepath.Base(launch.Command) == launch.Command; {
+	case isBare && s.bundled:
+		return proc.Sibling(launch.Command)
+	case isBare:
+		candidates = append(onOwnPath(launch), launch.Command)
+	case !filepath.IsAbs(launch.Command):
+		candidates[0] = filepath.Join(launch.Dir, launch.Command)
+	}
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf(`its program %q was not found or cannot be run; install it, or correct "command"`, launch.Command)
+}
+
+// onOwnPath lists where the command would be on a PATH that its entry declares.
+func onOwnPath(launch config.Launch) (paths []string) {
+	for _, variable := range launch.Env {
+		if list, isPath := strings.CutPrefix(variable, "PATH="); isPath {
+			for _, dir := range filepath.SplitList(list) {
+				if filepath.IsAbs(dir) {
+					paths = append(paths, filepath.Join(dir, launch.Command))
+				}
+			}
+		}
+	}
+	return paths
+}
+
+// environment gives the terminal nearly all of the user's, and a stranger what it declares.
+func (s *server) environment(launch config.Launch) []string {
+	inherited := proc.BaseEnv()
+	if s.bundled {
+		inherited = envWithoutSecrets()
+	}
+	return append(slices.DeleteFunc(inherited, func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(launch.Unset, name)
+	}), launch.Env...)
+}
+
+func envWithoutSecrets() []string {
+	return slices.DeleteFunc(proc.EnvWithoutKeys(), func(variable string) bool { return strings.HasPrefix(variable, config.InputPrefix) })
+}
+
+// start uses pipes of its own, which stay readable after the process has exited.
+func (p *process) start(guarded bool) error {
+	childIn, stdin, inErr := os.Pipe()
+	stdout, childOut, outErr := os.Pipe()
+	defer childIn.Close()
+	defer childOut.Close()
+	p.stdin, p.stdout, p.cmd.Stdin, p.cmd.Stdout = stdin, stdout, childIn, childOut
+	proc.Detach(p.cmd)
+	err := errors.Join(inErr, outErr)
+	if err == nil {
+		err = p.cmd.Start()
+	}
+	if err != nil {
+		stdin.Close()
+		stdout.Close()
+		return err
+	}
+	dismiss := func() {}
+	if guarded {
+		dismiss = guard(p.cmd.Process.Pid)
+	}
+	go func() {
+		_ = p.cmd.Wait() // explain reads the status
+		proc.KillGroup(p.cmd.Process.Pid)
+		dismiss()
+		close(p.exited)
+	}()
+	return nil
+}
+
+// greet ends the process if the handshake fails.
+func (p *process) greet(ctx context.Context, client *mcp.Client, revision string) (*mcp.ClientSession, error) {
+	session, err := client.Connect(ctx, stdio.Transport{In: p.stdout, Out: p.stdin}, &mcp.ClientSessionOptions{ProtocolVersion: revision})
+	if err == nil {
+		return session, nil
+	}
+	if ctx.Err() != nil {
+		err = fmt.Errorf("%w%s", context.Cause(ctx), p.lastWords())
+	} else {
+		err = p.explain(err)
+	}
+	proc.KillGroup(p.cmd.Process.Pid)
+	p.close(nil)
+	return nil, err
+}
+
+func (p *process) isBroken() bool { return isClosed(p.exited) }
+
+func (p *process) explain(err error) error {
+	if isAnswer(err) {
+		return err
+	}
+	select {
+	case <-p.exited:
+		return fmt.Errorf("it ended (%v)%s", p.cmd.ProcessState, p.lastWords())
+	case <-time.After(300 * time.Millisecond):
+		return err
+	}
+}
+
+func (p *process) lastWords() string {
+	const shown = 600
+	text := strings.Join(strings.Fields(p.secrets.redact(p.stderr.String())), " ")
+	if text == "" {
+		return ""
+	}
+	return ", saying: " + strings.ToValidUTF8(text[max(0, len(text)-shown):], "")
+}
+
+func (p *process) close(session *mcp.ClientSession) {
+	p.stdin.Close()
+	pid := p.cmd.Process.Pid
+	terminate := time.AfterFunc(exitTime, func() { proc.TerminateGroup(pid) })
+	kill := time.AfterFunc(2*exitTime, func() { proc.KillGroup(pid) })
+	<-p.exited
+	terminate.Stop()
+	kill.Stop()
+	p.stdout.Close()
+	if session != nil {
+		go session.Close() // it waits for any question that the user has yet to answer
+	}
+}
+
+// tail keeps the end of a server's stderr: more than is shown, so that a secret
+// is still whole when it is looked for.
+type tail struct {
+	mu   sync.Mutex
+	data []byte
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	const keep = 8 << 10
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.data = append(t.data, data...)
+	t.data = t.data[max(0, len(t.data)-keep):]
+	return len(data), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.data)
+}
