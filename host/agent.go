@@ -4,24 +4,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
-	"cinch/host/loop"
 	"cinch/host/mcpclient"
-	"cinch/host/prompt"
 	"cinch/host/router"
 	"cinch/host/session"
-	"cinch/internal/config"
+	"cinch/host/toolset"
+	"cinch/host/window"
 	"cinch/internal/effect"
 	"cinch/internal/event"
 	"cinch/internal/policy"
 )
 
-// maxChildRounds is lower than a main agent's, since nobody watches a child as closely.
-const maxChildRounds = 200
-
-// An agent is the main agent or a child, for one turn.
+// An agent is the main agent or a child, and what it may do.
 type agent struct {
 	*host
 	id string
@@ -31,45 +28,7 @@ type agent struct {
 	denied   []policy.Rule
 }
 
-// runTurn serves the main agent and its children alike.
-func (h *host) runTurn(ctx context.Context, turn session.Turn) event.Stop {
-	l, err := h.prepare(ctx, turn)
-	if err != nil {
-		return loop.Stopped(ctx, "", err)
-	}
-	return l.Run(ctx)
-}
-
-// prepare records the turn's request, and returns the loop that will answer it.
-func (h *host) prepare(ctx context.Context, turn session.Turn) (l loop.Loop, err error) {
-	a, modelName, err := h.newAgent(turn)
-	if err != nil {
-		return l, err
-	}
-	m, err := h.models.Open(modelName)
-	if err != nil {
-		return l, err
-	}
-	log, routes := h.session.Log, a.router()
-	request := &event.Message{Role: event.User, Text: turn.Prompt}
-	if log.Agent(a.id).Start == nil {
-		start := &event.Start{Parent: turn.Parent, Description: turn.Description, Model: modelName, System: prompt.System(a.isChild(), a.currentPolicy().ReadOnly)}
-		for _, tool := range routes.Tools {
-			start.Tools = append(start.Tools, tool.ToolSpec)
-		}
-		if _, err := log.Append(event.Event{Agent: a.id, Type: event.TypeStart, Start: start}); err != nil {
-			return l, err
-		}
-		request.Context = prompt.Environment(ctx, h.ws, policy.NewGuard(h.ws, routes.Caller.Guarded))
-	}
-	chat := m.NewChat(func(text string) { log.Live(a.id, event.TypeDelta, text) }, func(text string) { log.Notice(a.id, text) })
-	l = loop.Loop{History: func() event.Agent { return log.Agent(a.id) }, Ask: chat.Ask, Route: routes.Route, Record: a.record, MaxRounds: h.options.maxRounds}
-	if a.isChild() {
-		l.MaxRounds = min(l.MaxRounds, maxChildRounds)
-	}
-	return l, a.record(request)
-}
-
+// newAgent also chooses the turn's model. A child may have only a configured one.
 func (h *host) newAgent(turn session.Turn) (a agent, modelName string, err error) {
 	a = agent{host: h, id: turn.Agent, readOnly: turn.ReadOnly}
 	if a.denied, err = policy.ParseRules(policy.Deny, "the subagent server's --deny", turn.Deny); err != nil {
@@ -79,18 +38,28 @@ func (h *host) newAgent(turn session.Turn) (a agent, modelName string, err error
 	if a.fence = narrowed.Fence; err != nil {
 		return a, "", err
 	}
-	models := []string{h.settings.Model.Name, cmp.Or(h.settings.Model.Fast, h.settings.Model.Name)}
-	switch modelName = models[0]; strings.ToLower(turn.AgentName) {
+	main, configured := h.mainModel(), h.settings.Model
+	switch modelName = main; strings.ToLower(turn.AgentName) {
 	case "", "agent":
 	case "explore":
-		a.readOnly, modelName = true, models[1]
+		a.readOnly, modelName = true, cmp.Or(configured.Fast, main)
 	default:
 		return a, "", fmt.Errorf("there is no agent %q; use Agent or Explore", turn.AgentName)
 	}
-	if turn.Model != "" && !slices.Contains(models, turn.Model) {
+	if models := []string{main, cmp.Or(configured.Plan, main), cmp.Or(configured.Fast, main)}; a.isChild() && turn.Model != "" && !slices.Contains(models, turn.Model) {
 		return a, "", fmt.Errorf("the model %q is not configured; leave model out, or use %s", turn.Model, strings.Join(slices.Compact(models), " or "))
 	}
 	return a, cmp.Or(turn.Model, modelName), nil
+}
+
+// mainModel is the one that the main agent has had in this process, else the configured
+// one, else the one that a resumed session had.
+func (h *host) mainModel() string {
+	name := h.settings.Model.Name
+	if main := h.session.Log.Agent(event.MainAgent); main.Start != nil && (name == "" || h.hasRun.Load()) {
+		return main.Start.Model
+	}
+	return name
 }
 
 func (h *host) mainAgent() agent { return agent{host: h, id: event.MainAgent, fence: h.ws.Fence} }
@@ -107,81 +76,64 @@ func (a agent) currentPolicy() policy.Policy {
 	return p
 }
 
+func (a agent) log(e event.Event) error {
+	e.Agent = a.id
+	_, err := a.session.Log.Append(e)
+	return err
+}
+
 func (a agent) record(message *event.Message) error {
-	_, err := a.session.Log.Append(event.Event{Agent: a.id, Type: event.TypeMessage, Message: message})
-	return err
+	return a.log(event.Event{Type: event.TypeMessage, Message: message})
 }
 
-func (a agent) router() router.Router {
+func (a agent) notify(text string) { a.session.Log.Notice(a.id, text) }
+
+func (a agent) question(ctx context.Context, question event.Question) event.Answer {
+	return a.session.Ask(ctx, event.Event{Agent: a.id, Type: event.TypeQuestion, Question: &question})
+}
+
+// usable leaves out the tools that could only be refused.
+func (a agent) usable(tools []*mcpclient.Tool) []*mcpclient.Tool {
+	readOnly := a.currentPolicy().ReadOnly
+	return slices.DeleteFunc(slices.Clone(tools), func(t *mcpclient.Tool) bool {
+		return readOnly && t.Traits.Edits || a.isChild() && t.Traits.Delegates
+	})
+}
+
+func (a agent) caller() effect.Caller {
 	p := a.currentPolicy()
-	r := router.Router{
-		Tools: slices.DeleteFunc(slices.Clone(a.pool.Tools()), func(t *mcpclient.Tool) bool {
-			return p.ReadOnly && t.Traits.Edits || a.isChild() && t.Traits.Delegates
-		}),
-		Caller: effect.Caller{Workspace: a.ws.Dir, Agent: a.id, Roots: a.ws.Fence, Fence: a.fence, Guarded: p.Guarded()},
-		Gates:  []router.Gate{a.judge, a.grant},
-		Ask: func(ctx context.Context, question event.Question) event.Answer {
-			return a.session.Ask(ctx, event.Event{Agent: a.id, Type: event.TypeQuestion, Question: &question})
-		},
-		Progress: func(text string) { a.session.Log.Live(a.id, event.TypeProgress, text) },
-	}
+	caller := effect.Caller{Workspace: a.ws.Dir, Agent: a.id, Roots: a.ws.Fence, Fence: a.fence, Guarded: p.Guarded()}
 	if p.Sandbox {
-		r.Caller.Sandbox = &effect.Sandbox{Writable: a.settings.Writable}
+		caller.Sandbox = &effect.Sandbox{Writable: a.settings.Writable}
 	}
-	return r
+	return caller
 }
 
-// verdict holds a tool that has been renamed to the rules against its own name too.
-func (a agent) verdict(plan *router.Plan) policy.Verdict {
-	p := a.currentPolicy()
-	verdict := p.Judge(plan.Tool.Name, plan.Effects)
-	if plan.Tool.OwnName != plan.Tool.Name && verdict.Decision != policy.Deny {
-		if own := p.Judge(plan.Tool.OwnName, nil); own.Decision != policy.Allow {
-			return own
-		}
+// router cuts each result to resultBytes, and tells seen of the effects that it had.
+func (a agent) router(tools *toolset.Set, resultBytes int, seen func([]effect.Effect)) router.Router {
+	return router.Router{
+		Tools:    tools.All,
+		CallOwn:  tools.Call,
+		Caller:   a.caller(),
+		Gates:    []router.Gate{a.judge, a.grant},
+		Ask:      a.question,
+		Progress: func(text string) { a.session.Log.Live(a.id, event.TypeProgress, text) },
+		Finish: func(tool *mcpclient.Tool, effects []effect.Effect, result *event.Message) {
+			switch seen(effects); {
+			case !tool.IsBundled() && len(result.Text) > effect.MaxResultBytes:
+				result.Text = window.Spill(result.Text, min(resultBytes, effect.MaxResultBytes))
+			case tool.IsBundled() && tool.ReadOnly && len(effects) > 0: // it can be read again
+				result.Text = window.Clip(result.Text, resultBytes)
+			default:
+				result.Text = window.Spill(result.Text, resultBytes)
+			}
+		},
 	}
-	return verdict
 }
 
-// judge is the gate that applies the policy, and asks the user if that says so.
-func (a agent) judge(ctx context.Context, plan *router.Plan) error {
-	verdict := a.verdict(plan)
-	judged := event.Judged{CallID: plan.Call.ID, Tool: plan.Call.Name, Effects: plan.Effects, Verdict: verdict}
-	brief := judged // an edit's result holds its diff
-	brief.Effects = slices.Clone(plan.Effects)
-	for i := range brief.Effects {
-		brief.Effects[i].Diff = ""
-	}
-	if _, err := a.session.Log.Append(event.Event{Agent: a.id, Type: event.TypeVerdict, Judged: &brief}); err != nil {
-		return err
-	}
-	switch verdict.Decision {
-	case policy.Allow:
-		return nil
-	case policy.Deny:
-		return router.Refusal(verdict.Refusal(""))
-	}
-	answer := a.session.Ask(ctx, event.Event{Agent: a.id, Type: event.TypeApproval, Judged: &judged})
-	switch {
-	case !answer.Accepted && answer.Reason == "":
-		return router.Refusal("Not run: the user declined it.")
-	case !answer.Accepted:
-		return router.Refusal(verdict.Refusal(answer.Reason))
-	}
-	rules, err := config.Remember(a.ws.Dir, answer.Scope, verdict)
-	if err != nil {
-		a.session.Log.Notice(a.id, "the approval holds for this session only, as it could not be saved: "+err.Error())
-	}
-	a.policyMu.Lock()
-	defer a.policyMu.Unlock()
-	a.policy = a.policy.With(rules...)
-	return nil
-}
-
-// grant is the gate that lets an approved delegation start its one child.
-func (a agent) grant(ctx context.Context, plan *router.Plan) (err error) {
-	if slices.ContainsFunc(plan.Effects, func(e effect.Effect) bool { return e.Kind == effect.Delegate }) {
-		plan.Grant, err = a.session.Grant(ctx, a.id)
-	}
-	return err
+// wholeRouter is for calls that no model makes, so no window limits it.
+func (a agent) wholeRouter() router.Router {
+	tools := new(toolset.Set)
+	tools.Update(a.usable(a.pool.Tools()), nil, math.MaxInt32)
+	return a.router(tools, math.MaxInt32, func([]effect.Effect) {})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cinch/host/session"
 	"cinch/internal/cli"
 	"cinch/internal/event"
 )
@@ -33,7 +34,7 @@ Exit status: 0 done, 1 the tool failed, 2 wrong usage, 3 refused by policy.`,
 			if err != nil {
 				return err
 			}
-			return h.withSession(cmd.Context(), false, func() error { return h.call(cmd.Context(), call, asJSON) })
+			return h.withSession(cmd.Context(), session.Options{}, printNotices, func() error { return h.call(cmd.Context(), call, asJSON) })
 		},
 	}
 	o.registerWithModel(cmd.Flags())
@@ -42,9 +43,8 @@ Exit status: 0 done, 1 the tool failed, 2 wrong usage, 3 refused by policy.`,
 }
 
 func (h *host) call(ctx context.Context, call event.Call, asJSON bool) error {
-	h.printNotices()
 	a := h.mainAgent()
-	routes := a.router()
+	routes := a.wholeRouter()
 	if _, _, err := routes.Check(call); err != nil {
 		return cli.Exit{Status: cli.Usage, Err: err}
 	}

@@ -6,13 +6,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 
+	"github.com/sourcegraph/conc"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"cinch/host/loop"
 	"cinch/host/mcpclient"
 	"cinch/host/model"
 	"cinch/host/session"
@@ -49,7 +53,7 @@ func Command() *cobra.Command {
 		Example: `  export CINCH_MODEL=MODEL OPENAI_API_KEY=KEY
   cinch run --allow 'exec:go test' "fix the failing test"`,
 	}
-	root.AddCommand(runCommand(), serveCommand(), toolsCommand(), callCommand(), policyCommand(), trustCommand(), mcpCommand(), doctorCommand())
+	root.AddCommand(runCommand(), serveCommand(), toolsCommand(), callCommand(), policyCommand(), trustCommand(), mcpCommand(), contextCommand(), doctorCommand())
 	return root
 }
 
@@ -59,7 +63,10 @@ type options struct {
 	model     config.Model
 	mcpConfig string
 	trust     bool
-	maxRounds int
+	limits    loop.Limits
+	// resume is the id of a session to go on with, and isContinued stands for the latest.
+	resume      string
+	isContinued bool
 }
 
 func (o *options) register(flags *pflag.FlagSet) {
@@ -67,14 +74,20 @@ func (o *options) register(flags *pflag.FlagSet) {
 	o.Register(flags, policy.Bypass, "to approve all that no rule denies")
 	flags.StringVar(&o.mcpConfig, "mcp-config", "", "use only the servers in `FILE`")
 	flags.BoolVar(&o.trust, "trust", false, "trust the project's config for this run")
-	o.maxRounds = defaultMaxRounds
+	o.limits.Rounds = defaultMaxRounds
 }
 
 func (o *options) registerWithModel(flags *pflag.FlagSet) {
-	flags.StringVar(&o.model.Name, "model", "", "the model's `NAME` (default $CINCH_MODEL)")
+	flags.StringVar(&o.model.Name, "model", "", "the model's `NAME`, or PROVIDER/NAME (default $CINCH_MODEL)")
+	flags.StringVar(&o.model.Plan, "plan-model", "", "the `NAME` of the model for planning (default the main model)")
 	flags.StringVar(&o.model.Fast, "fast-model", "", "the `NAME` of the model for Explore subagents (default the main model)")
-	flags.IntVar(&o.model.ContextWindow, "context-window", 0, "stop rather than send more than `N` tokens")
-	flags.IntVar(&o.maxRounds, "max-rounds", defaultMaxRounds, "stop an agent after `N` model requests")
+	flags.StringVar(&o.model.Effort, "reasoning-effort", "", "how hard the model thinks: `LEVEL` is low, medium or high (default the provider's)")
+	flags.IntVar(&o.model.ContextWindow, "context-window", 0, "keep each request and its reply within `N` tokens (default the model's window)")
+	flags.IntVar(&o.limits.Rounds, "max-rounds", defaultMaxRounds, "stop a turn after `N` model requests, its subagents' included")
+	flags.IntVar(&o.limits.Tokens, "max-tokens", 0, "stop a turn before it has used `N` tokens, in and out")
+	flags.Float64Var(&o.limits.Dollars, "max-cost", 0, "stop a turn before it has cost so many `DOLLARS`")
+	flags.BoolVar(&o.isContinued, "continue", false, "go on with this workspace's latest session")
+	flags.StringVar(&o.resume, "resume", "", "go on with the session `ID`")
 	o.register(flags)
 }
 
@@ -89,18 +102,26 @@ type host struct {
 
 	pool    *mcpclient.Pool
 	session *session.Session
+	budget  loop.Budget
+	// main lasts from turn to turn, for as long as its model is the same.
+	main   *conversation
+	hasRun atomic.Bool
 
-	// policy grows by the rules that the user approves.
+	// policy grows by the rules that the user approves, which outlast a reload.
 	policy   policy.Policy
+	approved []policy.Rule
 	policyMu sync.Mutex
 }
 
 // load reads the configuration, and starts nothing.
 func load(o *options) (h *host, err error) {
-	if o.maxRounds < 1 || o.model.ContextWindow < 0 {
-		return nil, cli.Usagef("--max-rounds and --context-window must be positive")
+	switch {
+	case o.limits.Rounds < 1 || o.limits.Tokens < 0 || !(o.limits.Dollars >= 0) || o.model.ContextWindow < 0:
+		return nil, cli.Usagef("--max-rounds, --max-tokens, --max-cost and --context-window must be positive")
+	case o.isContinued && o.resume != "":
+		return nil, cli.Usagef("give --continue or --resume, not both")
 	}
-	h = &host{options: o}
+	h = &host{options: o, budget: loop.Budget{Limits: o.limits}}
 	if len(o.Roots) == 0 {
 		h.ws, err = workspace.At(".")
 	} else if h.ws, err = workspace.Fenced(o.Roots...); err != nil {
@@ -126,14 +147,46 @@ func load(o *options) (h *host, err error) {
 	return h, err
 }
 
-func (h *host) checkModel() error {
-	_, err := h.models.Open(h.settings.Model.Name)
+// reload takes over the servers and the rules that the files have now. --trust was
+// for the files as they were at the start, and the agent may have written them since.
+func (h *host) reload(ctx context.Context) error {
+	o := *h.options
+	o.trust = false
+	fresh, err := load(&o)
+	if err != nil {
+		return err
+	}
+	h.policyMu.Lock()
+	h.policy = fresh.policy.With(h.approved...)
+	h.policyMu.Unlock()
+	h.pool.Reload(ctx, fresh.servers)
+	fresh.pool = h.pool
+	for _, notice := range fresh.notices() {
+		h.session.Log.Notice(event.MainAgent, notice)
+	}
+	return nil
+}
+
+// openModel also makes sure that --max-cost can be kept.
+func (h *host) openModel(name string) (*model.Model, error) {
+	m, err := h.models.Open(name)
+	if err == nil && h.budget.Dollars > 0 && !m.IsPriced {
+		return nil, fmt.Errorf("--max-cost needs the prices of %s; add them to its profile in settings.json, or use --max-tokens", name)
+	}
+	return m, err
+}
+
+// checkModel leaves the choice to a resumed session's log, if none is set.
+func (h *host) checkModel() (err error) {
+	if h.settings.Model.Name != "" || h.options.resume == "" && !h.options.isContinued {
+		_, err = h.openModel(h.settings.Model.Name)
+	}
 	return err
 }
 
-// openTools lists the servers' tools. The caller must close the pool.
+// openTools lists the servers' tools, outside a session. The caller must close the pool.
 func (h *host) openTools(ctx context.Context) {
-	h.pool = mcpclient.Open(ctx, h.servers, mcpclient.Options{Workspace: h.ws, UseCache: true})
+	h.pool = mcpclient.Open(ctx, h.servers, mcpclient.Options{Workspace: h.ws, UseCache: true, Notice: printNotice})
 }
 
 // notices says what of the configuration is not in effect.
@@ -149,21 +202,34 @@ func (h *host) notices() (notices []string) {
 
 func (h *host) printNotices() {
 	for _, notice := range h.notices() {
-		fmt.Fprintln(os.Stderr, "cinch:", cli.Printable(notice))
+		printNotice(notice)
 	}
 }
 
-// withSession runs work in a new session, and then ends that and the servers.
-func (h *host) withSession(ctx context.Context, attended bool, work func() error) (err error) {
+func printNotice(text string) { fmt.Fprintln(os.Stderr, "cinch:", cli.Printable(text)) }
+
+// withSession runs work in a session, and then ends that and the servers. follow, if
+// set, is given this process's events, and is waited for.
+func (h *host) withSession(ctx context.Context, options session.Options, follow func(iter.Seq[event.Event]), work func() error) (err error) {
 	debug.SetGCPercent(gcPercent)
-	h.openTools(ctx)
-	defer h.pool.Close()
-	h.session, err = session.New(ctx, session.Options{Workspace: h.ws.Dir, Secrets: h.models.Secrets(), Attended: attended, Run: h.runTurn})
-	if err != nil {
+	options.Workspace, options.Secrets, options.Run, options.Reload = h.ws.Dir, h.models.Secrets(), h.runTurn, h.reload
+	if options.Resume = h.options.resume; h.options.isContinued {
+		options.Resume = session.Latest
+	}
+	if h.session, err = session.New(ctx, options); err != nil {
 		return err
 	}
+	if follow != nil {
+		var follower conc.WaitGroup
+		events := h.session.Log.Follow(context.WithoutCancel(ctx), h.session.Inherited)
+		follower.Go(func() { follow(events) })
+		defer follower.Wait()
+	}
+	notify := func(text string) { h.session.Log.Notice(event.MainAgent, text) }
+	h.pool = mcpclient.Open(ctx, h.servers, mcpclient.Options{Workspace: h.ws, UseCache: true, Notice: notify, Ask: h.mainAgent().question})
+	defer h.pool.Close()
 	for _, notice := range h.notices() {
-		h.session.Log.Notice(event.MainAgent, notice)
+		notify(notice)
 	}
 	err = work()
 	return errors.Join(err, h.session.Close())

@@ -53,7 +53,7 @@ func (h *host) check(ctx context.Context, command string) error {
 		return err
 	}
 	var verdict policy.Verdict
-	routes := h.mainAgent().router()
+	routes := h.mainAgent().wholeRouter()
 	routes.Progress = func(string) {}
 	routes.Gates = []router.Gate{func(_ context.Context, plan *router.Plan) error {
 		verdict = h.mainAgent().verdict(plan)

@@ -43,14 +43,49 @@ func printProgress(out io.Writer, ws workspace.Workspace, events iter.Seq[event.
 	}
 }
 
+// printNotices prints only what the user should know.
+func printNotices(events iter.Seq[event.Event]) {
+	for e := range events {
+		if e.Type == event.TypeNotice {
+			printNotice(e.Text)
+		}
+	}
+}
+
+// bill has a line for each agent and model if there are several, and then their sum.
+func bill(state *event.State) string {
+	line := func(who string, u event.Usage) string {
+		cost := ""
+		if u.Dollars > 0 {
+			cost = fmt.Sprintf("; $%.4f", u.Dollars)
+		}
+		return fmt.Sprintf("(%s%d tokens in, %d of them cached; %d out%s)", who, u.Input, u.Cached, u.Output, cost)
+	}
+	var lines []string
+	for _, account := range state.Accounts {
+		lines = append(lines, line(account.Agent+" on "+account.Model+": ", account.Usage))
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	if len(lines) == 1 {
+		lines = nil
+	}
+	return strings.Join(append(lines, line("", state.Usage)), "\n")
+}
+
 func progressLine(ws workspace.Workspace, e event.Event, state *event.State) string {
 	switch m := e.Message; {
 	case e.Type == event.TypeNotice:
 		return "cinch: " + e.Text
 	case e.Type == event.TypeVerdict && e.Judged.Decision == policy.Allow:
 		return "• " + state.Activity(e, ws)
-	case e.Type == event.TypeStop && e.Agent == event.MainAgent && state.Usage.Input > 0:
-		return fmt.Sprintf("(%d tokens in, %d of them cached; %d out)", state.Usage.Input, state.Usage.Cached, state.Usage.Output)
+	case e.Type == event.TypeStop && e.Agent == event.MainAgent:
+		return bill(state)
+	case e.Type == event.TypeCompaction && e.Compaction.Summary != nil:
+		return "cinch: summarised " + cli.Count(e.Compaction.Replaced, "message") + ", to make room"
+	case e.Type == event.TypeCompaction:
+		return "cinch: dropped " + cli.Count(len(e.Compaction.Pruned), "old result") + ", to make room"
 	case m == nil:
 	case m.Role == event.Assistant && len(m.Calls) > 0:
 		return strings.TrimSpace(m.Text)

@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"cinch/host/session"
 )
 
 func serveCommand() *cobra.Command {
@@ -26,7 +28,7 @@ Approvals wait for a client's answer. The protocol is in docs/sessions.md.`,
 			if err := h.checkModel(); err != nil {
 				return err
 			}
-			return h.withSession(cmd.Context(), true, func() error { return h.serve(tied) })
+			return h.withSession(cmd.Context(), session.Options{Attended: true}, nil, func() error { return h.serve(tied) })
 		},
 	}
 	o.registerWithModel(cmd.Flags())

@@ -18,7 +18,7 @@ func toolsCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "tools",
-		Short: "List the tools that the model is offered",
+		Short: "List the tools that the model can call",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			h, err := load(&o)
@@ -28,7 +28,7 @@ func toolsCommand() *cobra.Command {
 			h.openTools(cmd.Context())
 			defer h.pool.Close()
 			h.printNotices()
-			if err := printTools(h.mainAgent().router().Tools, asJSON); err != nil || len(h.pool.Problems()) == 0 {
+			if err := printTools(h.mainAgent().wholeRouter().Tools, asJSON); err != nil || len(h.pool.Problems()) == 0 {
 				return err
 			}
 			return cli.Exit{Status: cli.Failed}

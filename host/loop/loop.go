@@ -12,15 +12,11 @@ import (
 
 // A Loop is what one turn of one agent needs.
 type Loop struct {
-	// History returns the agent's context, as the log has it now.
-	History func() event.Agent
-	// Ask gets the model's next message.
-	Ask func(context.Context, event.Agent) (*event.Message, error)
+	// Ask gets the model's next message. Its budget is what ends a turn that never would.
+	Ask func(context.Context) (*event.Message, error)
 	// Route hands over one result for each call, in order, even if ctx ends.
 	Route  func(ctx context.Context, calls []event.Call, deliver func(*event.Message) error) error
 	Record func(*event.Message) error
-
-	MaxRounds int
 }
 
 // ErrOutOfBudget marks an error with which a limit, not a fault, ends the turn.
@@ -29,8 +25,9 @@ var ErrOutOfBudget = errors.New("out of budget")
 // Run goes on until the model answers without calling a tool.
 func (l Loop) Run(ctx context.Context) event.Stop {
 	var answer string
-	for range l.MaxRounds {
-		reply, err := l.Ask(ctx, l.History())
+	var past repeats
+	for {
+		reply, err := l.Ask(ctx)
 		if err == nil {
 			err = l.Record(reply)
 		}
@@ -47,11 +44,18 @@ func (l Loop) Run(ctx context.Context) event.Stop {
 			}
 			return Stopped(ctx, reply.Text, err)
 		}
-		if err := l.Route(ctx, reply.Calls, l.Record); err != nil || ctx.Err() != nil {
-			return Stopped(ctx, answer, errors.Join(err, ctx.Err()))
+		past.begin(reply.Calls)
+		err = l.Route(ctx, reply.Calls, func(result *event.Message) error {
+			past.add(result)
+			return l.Record(result)
+		})
+		if err = errors.Join(err, ctx.Err()); err == nil {
+			err = past.end(l.Record)
+		}
+		if err != nil {
+			return Stopped(ctx, answer, err)
 		}
 	}
-	return Stopped(ctx, answer, fmt.Errorf("%w: not done after %d rounds (--max-rounds)", ErrOutOfBudget, l.MaxRounds))
 }
 
 // Stopped says how a turn ended, given the error that ended it, if any.

@@ -20,16 +20,37 @@ import (
 //go:embed prompts
 var prompts embed.FS
 
-// System returns an agent's system prompt.
-func System(isChild, readOnly bool) string {
-	parts := []string{render("system", nil)}
+// A Part is a piece of a prompt, and where it comes from.
+type Part struct {
+	Name   string `json:"name"`
+	Source string `json:"source"`
+	Text   string `json:"text"`
+}
+
+// BuiltIn is the source of cinch's own prompts.
+const BuiltIn = "built in"
+
+// System returns the parts with which an agent's system prompt starts.
+func System(isChild, readOnly bool) []Part {
+	parts := []Part{{"system", BuiltIn, render("system", nil)}}
 	if isChild {
-		parts = append(parts, render("subagent", nil))
+		parts = append(parts, Part{"subagent", BuiltIn, render("subagent", nil)})
 	}
 	if readOnly {
-		parts = append(parts, render("read-only", nil))
+		parts = append(parts, Part{"read-only", BuiltIn, render("read-only", nil)})
 	}
-	return strings.Join(parts, "\n\n")
+	return parts
+}
+
+// Join leaves out the parts that are empty.
+func Join(parts []Part) string {
+	var texts []string
+	for _, part := range parts {
+		if text := strings.TrimSpace(part.Text); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return strings.Join(texts, "\n\n")
 }
 
 // Environment describes the machine and the workspace as they are now. It names

@@ -15,6 +15,7 @@ import (
 	"github.com/sourcegraph/conc/iter"
 
 	"cinch/host/mcpclient"
+	"cinch/host/toolset"
 	"cinch/internal/cli"
 	"cinch/internal/effect"
 	"cinch/internal/event"
@@ -49,6 +50,10 @@ type Router struct {
 	// Ask puts a server's question to the user.
 	Ask      func(context.Context, event.Question) event.Answer
 	Progress func(message string)
+	// CallOwn runs a tool of the host's, which has no server and no effects.
+	CallOwn func(name string, arguments json.RawMessage) (*event.Message, error)
+	// Finish may change a tool's result. It is given the effects that were let through.
+	Finish func(tool *mcpclient.Tool, effects []effect.Effect, result *event.Message)
 }
 
 // Route delivers one result for each call, in order. Neighbours that are
@@ -91,7 +96,7 @@ func (r Router) Call(ctx context.Context, call event.Call) *event.Message {
 		_, refused := errors.AsType[Refusal](err)
 		result = &event.Message{Text: err.Error(), Failed: true, Refused: refused}
 		if errors.Is(err, context.Canceled) {
-			result.Text = "Interrupted; its effects are unknown."
+			result.Text = event.InterruptedResult
 		}
 	}
 	result.Role, result.CallID, result.Name = event.Tool, call.ID, call.Name
@@ -129,19 +134,28 @@ func (r Router) run(ctx context.Context, call event.Call) (*event.Message, error
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	return tool.Call(ctx, mcpclient.Request{
+	var passed []effect.Effect
+	judge := func(ctx context.Context, effects []effect.Effect) (*effect.Grant, error) {
+		plan := &Plan{Call: call, Tool: tool, Effects: effects}
+		for _, gate := range r.Gates {
+			if err := gate(ctx, plan); err != nil {
+				return nil, err
+			}
+		}
+		passed = effects
+		return plan.Grant, nil
+	}
+	if toolset.IsOwn(tool) {
+		if _, err := judge(ctx, nil); err != nil {
+			return nil, err
+		}
+		return r.CallOwn(tool.Name, arguments)
+	}
+	result, err := tool.Call(ctx, mcpclient.Request{
 		Arguments: arguments,
 		Caller:    r.Caller,
 		Progress:  r.Progress,
-		Judge: func(ctx context.Context, effects []effect.Effect) (*effect.Grant, error) {
-			plan := &Plan{Call: call, Tool: tool, Effects: effects}
-			for _, gate := range r.Gates {
-				if err := gate(ctx, plan); err != nil {
-					return nil, err
-				}
-			}
-			return plan.Grant, nil
-		},
+		Judge:     judge,
 		Ask: func(ctx context.Context, form *mcp.ElicitParams) *mcp.ElicitResult {
 			if answer := r.Ask(ctx, event.Question{Tool: call.Name, Message: form.Message, Schema: form.RequestedSchema}); answer.Accepted {
 				return &mcp.ElicitResult{Action: "accept", Content: answer.Content}
@@ -149,4 +163,8 @@ func (r Router) run(ctx context.Context, call event.Call) (*event.Message, error
 			return &mcp.ElicitResult{Action: "decline"}
 		},
 	})
+	if err == nil {
+		r.Finish(tool, passed, result)
+	}
+	return result, err
 }

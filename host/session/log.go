@@ -125,6 +125,12 @@ func (l *Log) Agent(id string) event.Agent {
 	return event.Agent{}
 }
 
+// replay takes over an event from the file.
+func (l *Log) replay(e event.Event) {
+	l.seq, l.events = e.Seq, append(l.events, e)
+	l.state.Apply(e)
+}
+
 // Follow yields the events after a sequence number, and then each new one,
 // until the log is closed or ctx ends.
 func (l *Log) Follow(ctx context.Context, after int) iter.Seq[event.Event] {

@@ -4,19 +4,14 @@ package session
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"cinch/internal/config"
 	"cinch/internal/event"
-	"cinch/internal/xdg"
 )
 
 // A Turn is one task for one agent.
@@ -24,6 +19,10 @@ type Turn struct {
 	// Agent is the agent's id, and Parent that of the agent that delegated.
 	Agent, Parent string
 	event.Task
+	// Input was piped in beside the prompt.
+	Input string
+	// Compacts marks a turn that only summarises the context.
+	Compacts bool
 }
 
 // Options configure a session.
@@ -35,6 +34,12 @@ type Options struct {
 	Attended bool
 	// Run carries a turn out.
 	Run func(context.Context, Turn) event.Stop
+	// Reload reads the configuration again.
+	Reload func(context.Context) error
+	// Resume is the id of a session to go on with, or [Latest].
+	Resume string
+	// Unstored keeps the log in memory.
+	Unstored bool
 }
 
 // A Session is one conversation, with all its agents.
@@ -42,6 +47,8 @@ type Session struct {
 	Log  *Log
 	ID   string
 	Path string
+	// Inherited is how many events earlier processes had logged.
+	Inherited int
 
 	options Options
 	// lifetime ends with the session, and every turn with it.
@@ -49,6 +56,8 @@ type Session struct {
 	end      context.CancelFunc
 	turns    sync.WaitGroup
 	socket   socket
+	// release lets another process resume the session.
+	release func()
 
 	mu         sync.Mutex
 	cancelTurn context.CancelFunc // nil while the main agent is idle
@@ -56,25 +65,19 @@ type Session struct {
 	waiting    map[int]chan event.Answer
 }
 
-// New starts a session and its log. It ends when ctx does.
+// New starts a session, or resumes one. It ends when ctx does.
 func New(ctx context.Context, options Options) (*Session, error) {
-	s := &Session{options: options, waiting: map[int]chan event.Answer{}}
-	s.ID = time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
-	s.Path = filepath.Join(xdg.State(), "sessions", s.ID+".jsonl")
-	err := os.MkdirAll(filepath.Dir(s.Path), 0o700)
-	var file *os.File
-	if err == nil {
-		file, err = os.OpenFile(s.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
+	s := &Session{options: options, waiting: map[int]chan event.Answer{}, release: func() {}}
+	open := s.create
+	if options.Resume != "" {
+		open = s.resume
 	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot create the session's log (%w); set XDG_STATE_HOME to a writable folder", err)
+	if err := open(); err != nil {
+		s.release()
+		return nil, err
 	}
-	s.Log = newLog(file, options.Secrets)
 	s.lifetime, s.end = context.WithCancel(ctx)
-	_, err = s.Log.Append(event.Event{Agent: event.MainAgent, Type: event.TypeSession, Session: &event.Session{
-		Version: event.FormatVersion, ID: s.ID, Workspace: options.Workspace,
-	}})
-	return s, err
+	return s, nil
 }
 
 // Done is closed when the session has been told to end.
@@ -88,17 +91,18 @@ func (s *Session) Close() error {
 	s.turns.Wait()
 	err := s.Log.close()
 	s.socket.close()
+	s.release()
 	return err
 }
 
 var errEnded = errors.New("the session has ended")
 
-// Prompt starts a turn of the main agent. The channel tells how it stopped.
-func (s *Session) Prompt(text string) (<-chan event.Stop, error) {
+// Begin starts a turn of the main agent. The channel tells how it stopped.
+func (s *Session) Begin(turn Turn) (<-chan event.Stop, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case strings.TrimSpace(text) == "":
+	case strings.TrimSpace(turn.Prompt) == "" && !turn.Compacts:
 		return nil, errors.New("the prompt is empty")
 	case s.cancelTurn != nil:
 		return nil, errors.New("the agent is still working; wait for its stop event, or cancel it")
@@ -110,7 +114,8 @@ func (s *Session) Prompt(text string) (<-chan event.Stop, error) {
 	stopped := make(chan event.Stop, 1)
 	s.turns.Go(func() {
 		defer cancel()
-		stop := s.options.Run(ctx, Turn{Agent: event.MainAgent, Task: event.Task{Prompt: text}})
+		turn.Agent = event.MainAgent
+		stop := s.options.Run(ctx, turn)
 		s.mu.Lock() // whoever sees the stop can prompt again at once
 		defer s.mu.Unlock()
 		s.cancelTurn = nil
@@ -140,7 +145,7 @@ func (s *Session) delegate(ctx context.Context, parent string, task event.Task) 
 	s.turns.Go(func() {
 		defer cancel()
 		defer context.AfterFunc(s.lifetime, cancel)()
-		s.logStop(child, s.options.Run(ctx, Turn{child, parent, task}))
+		s.logStop(child, s.options.Run(ctx, Turn{Agent: child, Parent: parent, Task: task}))
 	})
 	return child, nil
 }

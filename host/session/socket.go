@@ -169,7 +169,11 @@ func (s *Session) obey(connected context.Context, command event.Command) (iter.S
 	case command.Action == event.Delegate && command.Task != nil && strings.TrimSpace(command.Task.Prompt) != "":
 		return s.runChild(connected, rights, *command.Task)
 	case command.Action == event.Prompt:
-		_, err = s.Prompt(command.Text)
+		_, err = s.Begin(Turn{Task: event.Task{Prompt: command.Text, Model: command.Model}})
+	case command.Action == event.Compact:
+		_, err = s.Begin(Turn{Task: event.Task{Prompt: command.Text}, Compacts: true})
+	case command.Action == event.Reload:
+		err = s.options.Reload(s.lifetime)
 	case command.Action == event.Respond && command.Answer != nil:
 		err = s.respond(*command.Answer)
 	case command.Action == event.Cancel:

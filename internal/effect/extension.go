@@ -15,7 +15,11 @@ const (
 	DiffKey   = "cinch/diff"   // on a result: a unified diff
 	DeniedKey = "cinch/denied" // on a result: the grounds on which the server's own flags refused it
 	ExitKey   = "cinch/exit"   // on a result: a command's exit status
+	TodosKey  = "cinch/todos"  // on a result: the agent's todo list, as text
 )
+
+// ContextURI is the resource in which a server tells an agent what it should bear in mind.
+const ContextURI = "cinch://context"
 
 // A Caller is who makes a call, and what a server must know of the caller's
 // policy in order to state the facts.

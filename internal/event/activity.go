@@ -24,18 +24,19 @@ func (s *State) Activity(verdict Event, ws workspace.Workspace) string {
 		}
 	}
 	if messages := s.Agents[verdict.Agent].Messages; len(subjects) == 0 {
-		subjects = []string{ws.Name(firstText(argumentsOf(messages, verdict.Judged.CallID)))}
+		subjects = []string{ws.Name(subjectOf(messages, verdict.Judged.CallID))}
 	}
 	return strings.TrimSpace(verdict.Judged.Tool + " " + cli.OneLine(strings.Join(subjects, ", "), 100))
 }
 
-func argumentsOf(messages []*Message, callID string) string {
+// subjectOf returns the id itself for an attachment, which no model asked for.
+func subjectOf(messages []*Message, callID string) string {
 	for _, message := range slices.Backward(messages) {
 		if i := slices.IndexFunc(message.Calls, func(call Call) bool { return call.ID == callID }); i >= 0 {
-			return message.Calls[i].Arguments
+			return firstText(message.Calls[i].Arguments)
 		}
 	}
-	return ""
+	return callID
 }
 
 func firstText(object string) (text string) {

@@ -15,6 +15,10 @@ const (
 	Cancel Action = "cancel"
 	// Delegate runs a child and streams its events. Hanging up stops the child.
 	Delegate Action = "delegate"
+	// Compact has the main agent's context summarised, as a turn of its own.
+	Compact Action = "compact"
+	// Reload reads the servers and the permission rules again.
+	Reload Action = "reload"
 	// Shutdown ends the session.
 	Shutdown Action = "shutdown"
 )
@@ -22,9 +26,11 @@ const (
 // A Command is the one line that a client sends on a connection. The session
 // sends back a [Reply], and then events if the action streams.
 type Command struct {
-	Token  string  `json:"token"`
-	Action Action  `json:"action"`
-	Text   string  `json:"text,omitempty"`
+	Token  string `json:"token"`
+	Action Action `json:"action"`
+	Text   string `json:"text,omitempty"`
+	// Model, with a prompt, is the main agent's from then on.
+	Model  string  `json:"model,omitempty"`
 	After  int     `json:"after,omitempty"`
 	Answer *Answer `json:"answer,omitempty"`
 	Task   *Task   `json:"task,omitempty"`

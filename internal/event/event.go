@@ -22,15 +22,16 @@ type Type string
 
 // The types of event.
 const (
-	TypeSession  Type = "session"
-	TypeStart    Type = "start"
-	TypeMessage  Type = "message"
-	TypeVerdict  Type = "verdict"
-	TypeApproval Type = "approval"
-	TypeQuestion Type = "question"
-	TypeAnswer   Type = "answer"
-	TypeNotice   Type = "notice"
-	TypeStop     Type = "stop"
+	TypeSession    Type = "session"
+	TypeStart      Type = "start"
+	TypeMessage    Type = "message"
+	TypeVerdict    Type = "verdict"
+	TypeApproval   Type = "approval"
+	TypeQuestion   Type = "question"
+	TypeAnswer     Type = "answer"
+	TypeNotice     Type = "notice"
+	TypeCompaction Type = "compaction"
+	TypeStop       Type = "stop"
 	// These two are live only: they have no Seq, and are not in the file.
 	TypeDelta    Type = "delta"
 	TypeProgress Type = "progress"
@@ -50,10 +51,11 @@ type Event struct {
 	Start   *Start   `json:"start,omitempty"`
 	Message *Message `json:"message,omitempty"`
 	// Judged is the payload of a verdict, and of the approval that may follow it.
-	Judged   *Judged   `json:"judged,omitempty"`
-	Question *Question `json:"question,omitempty"`
-	Answer   *Answer   `json:"answer,omitempty"`
-	Stop     *Stop     `json:"stop,omitempty"`
+	Judged     *Judged     `json:"judged,omitempty"`
+	Question   *Question   `json:"question,omitempty"`
+	Answer     *Answer     `json:"answer,omitempty"`
+	Compaction *Compaction `json:"compaction,omitempty"`
+	Stop       *Stop       `json:"stop,omitempty"`
 	// Text is the payload of a notice, a delta and a progress report.
 	Text string `json:"text,omitempty"`
 }
@@ -66,6 +68,7 @@ type Session struct {
 }
 
 // Start opens an agent's history, with all that precedes the messages in a request.
+// A later one changes that, and keeps the messages.
 type Start struct {
 	// Parent is the id of the agent that delegated, if one did.
 	Parent      string     `json:"parent,omitempty"`
@@ -73,6 +76,16 @@ type Start struct {
 	Model       string     `json:"model"`
 	System      string     `json:"system"`
 	Tools       []ToolSpec `json:"tools"`
+}
+
+// A Compaction shortens an agent's context. The log keeps all that it takes out.
+type Compaction struct {
+	// Replaced is how many of the first messages give way to Summary.
+	Replaced int      `json:"replaced,omitempty"`
+	Summary  *Message `json:"summary,omitempty"`
+	// Pruned lists, by their place before the compaction, the results that give way to Stub.
+	Pruned []int  `json:"pruned,omitempty"`
+	Stub   string `json:"stub,omitempty"`
 }
 
 // Judged is a call's plan, and what the policy made of it.
@@ -119,4 +132,21 @@ type Stop struct {
 	// Answer is the last thing that the agent said in this turn.
 	Answer string `json:"answer,omitempty"`
 	Error  string `json:"error,omitempty"`
+}
+
+// InterruptedResult is the result of a call that was cut short.
+const InterruptedResult = "Interrupted; its effects are unknown."
+
+// IsWhole reports whether an event has the payload that its type calls for.
+func (e Event) IsWhole() bool {
+	has, isKnown := map[Type]bool{
+		TypeSession: e.Session != nil, TypeStart: e.Start != nil, TypeMessage: e.Message != nil, TypeVerdict: e.Judged != nil, TypeApproval: e.Judged != nil,
+		TypeQuestion: e.Question != nil, TypeAnswer: e.Answer != nil, TypeCompaction: e.Compaction != nil, TypeStop: e.Stop != nil,
+	}[e.Type]
+	return has || !isKnown
+}
+
+// Equal reports whether a model would be told the same.
+func (t ToolSpec) Equal(other ToolSpec) bool {
+	return t.Name == other.Name && t.Description == other.Description && string(t.Parameters) == string(other.Parameters)
 }

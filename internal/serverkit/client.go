@@ -111,7 +111,7 @@ func (c *client) ownWorkspace(ctx context.Context, x *exchange, hasRoots bool) (
 		ws, err = workspace.New(roots...)
 	}
 	// The newest revision does not announce changed roots, so there each call asks.
-	if err == nil && ctx.Err() == nil && (!hasRoots || !x.returnsQuestions()) {
+	if err == nil && ctx.Err() == nil && x != nil && (!hasRoots || !x.returnsQuestions()) {
 		c.mu.Lock()
 		c.workspace = &ws
 		c.mu.Unlock()

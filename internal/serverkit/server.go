@@ -30,6 +30,8 @@ type Server struct {
 	// prompts/instructions.md, which tells a model when to prefer these tools.
 	Prompts fs.FS
 	Tools   []Tool
+	// Context, if set, says what a caller should bear in mind, such as its running jobs.
+	Context func(*Call) string
 	// Start, if set, runs before the first call. Stop runs after the last.
 	Start func() error
 	Stop  func()
@@ -122,6 +124,9 @@ func (s *service) newMCPServer() (*mcp.Server, error) {
 		},
 	})
 	server.AddReceivingMiddleware(flattenText)
+	if s.Context != nil {
+		server.AddResource(&mcp.Resource{URI: effect.ContextURI, Name: "context", Description: "What is going on in this server", MIMEType: "text/plain"}, s.readContext)
+	}
 	for _, tool := range s.Tools {
 		description, err := s.prompt(tool.Name)
 		if err != nil {
@@ -134,6 +139,19 @@ func (s *service) newMCPServer() (*mcp.Server, error) {
 		}
 	}
 	return server, nil
+}
+
+func (s *service) readContext(ctx context.Context, request *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+	caller, _ := effect.FromMeta[effect.Caller](request.Params.Meta, effect.CallerKey)
+	if capabilities := request.ClientCapabilities(); capabilities == nil || capabilities.Extensions[effect.Extension] == nil {
+		caller = effect.Caller{}
+	}
+	call := &Call{Flags: &s.flags, client: s.client(request.Session), agent: caller.Agent}
+	var err error
+	if call.Workspace, err = s.workspaceOf(ctx, call, caller, false); err != nil {
+		return nil, err
+	}
+	return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: effect.ContextURI, MIMEType: "text/plain", Text: s.Context(call)}}}, nil
 }
 
 func (s *service) prompt(name string) (string, error) {

@@ -1,21 +1,10 @@
 package terminal
 
 import (
-	"crypto/rand"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
-	"cinch/internal/xdg"
-)
-
-const (
-	maxLogBytes = 256 << 20
-	// maxAllLogsBytes is what old logs are pruned to, with room for one more.
-	maxAllLogsBytes = 1 << 30
+	"cinch/internal/workspace"
 )
 
 // A jobLog holds all of a job's output. It becomes a file only when there is
@@ -34,15 +23,15 @@ func (l *jobLog) write(text []byte) {
 			return
 		}
 		text, l.early = l.early, nil
-		l.file, l.err = createLog()
+		l.file, l.err = workspace.CreateJobLog()
 	}
 	if l.err != nil {
 		return
 	}
-	room := min(len(text), maxLogBytes-l.size)
+	room := min(len(text), workspace.MaxJobLogBytes-l.size)
 	l.size += room
 	if _, l.err = l.file.Write(text[:room]); room < len(text) {
-		l.err = fmt.Errorf("a log holds at most %d MiB", maxLogBytes>>20)
+		l.err = fmt.Errorf("a log holds at most %d MiB", workspace.MaxJobLogBytes>>20)
 	}
 }
 
@@ -62,26 +51,3 @@ func (l *jobLog) remark() string {
 	return "read_file can read the full output at " + l.file.Name()
 }
 
-// createLog makes a file whose name cannot be guessed, and removes the oldest others.
-func createLog() (*os.File, error) {
-	dir := xdg.JobLogs()
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	entries, _ := os.ReadDir(dir)
-	var logs []fs.FileInfo
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			logs = append(logs, info)
-		}
-	}
-	slices.SortFunc(logs, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	const maxLogs = 500
-	total := int64(maxLogBytes)
-	for i, log := range logs {
-		if total += log.Size(); total > maxAllLogsBytes || i >= maxLogs {
-			_ = os.Remove(filepath.Join(dir, log.Name()))
-		}
-	}
-	return os.OpenFile(filepath.Join(dir, strings.ToLower(rand.Text()[:16])+".log"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-}

@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"os"
 	"strings"
 	"testing"
 
@@ -30,27 +29,4 @@ func TestOutputInPieces(t *testing.T) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
-}
-
-func TestOldLogsArePruned(t *testing.T) {
-	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	var names []string
-	for range 5 {
-		file, err := createLog()
-		if err != nil {
-			t.Fatal(err)
-		}
-		_ = file.Truncate(maxLogBytes)
-		file.Close()
-		names = append(names, file.Name())
-	}
-	total := int64(0)
-	for _, name := range names {
-		if info, err := os.Stat(name); err == nil {
-			total += info.Size()
-		}
-	}
-	if total != maxAllLogsBytes {
-		t.Errorf("the logs take %d bytes", total)
-	}
 }

@@ -47,6 +47,7 @@ func Server() serverkit.Server {
 		Summary: "Run commands, asking only about those that can do harm",
 		Prompts: prompts,
 		Tools:   []serverkit.Tool{s.runInTerminal(), s.getTerminalOutput(), s.sendToTerminal(), s.killTerminal()},
+		Context: func(call *serverkit.Call) string { return s.sessions.For(call).describeJobs() },
 		Stop:    s.stop,
 	}
 }

@@ -88,6 +88,18 @@ func (s *session) add(j *job) {
 	s.jobs = append(s.jobs, j)
 }
 
+// describeJobs returns "" if none is running.
+func (s *session) describeJobs() (text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, j := range s.jobs {
+		if !j.isOver() {
+			text += fmt.Sprintf("Job %s is still running: %s\n", j.id, cli.OneLine(j.command.text, 200))
+		}
+	}
+	return text
+}
+
 func (s *session) job(id string) (*job, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,0 +1,176 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"cinch/host/loop"
+	"cinch/host/model"
+	"cinch/host/prompt"
+	"cinch/host/session"
+	"cinch/host/toolset"
+	"cinch/host/window"
+	"cinch/internal/event"
+	"cinch/internal/policy"
+)
+
+const (
+	// maxChildRounds keeps one child from using up the turn's budget unwatched.
+	maxChildRounds = 200
+	maxOverflows   = 4
+)
+
+// A conversation is one agent with one model. It keeps the agent's context fit to send.
+type conversation struct {
+	agent
+	// start has what the next start event will hold, but for the prompt and the tools.
+	start  event.Start
+	model  *model.Model
+	chat   *model.Chat
+	window window.Keeper
+	tools  toolset.Set
+	files  prompt.Files
+	rounds int
+}
+
+// runTurn serves the main agent and its children alike.
+func (h *host) runTurn(ctx context.Context, turn session.Turn) event.Stop {
+	c, err := h.conversationFor(ctx, turn)
+	if err == nil {
+		err = c.updateStart()
+	}
+	if err == nil && !c.isChild() {
+		h.hasRun.Store(true)
+		h.budget.Reset()
+	}
+	if err == nil && turn.Compacts {
+		return loop.Stopped(ctx, "", c.window.Compact(ctx, turn.Prompt))
+	}
+	if err == nil {
+		err = c.recordRequest(ctx, turn)
+	}
+	if err != nil {
+		return loop.Stopped(ctx, "", err)
+	}
+	return loop.Loop{Ask: c.ask, Route: c.route, Record: c.record}.Run(ctx)
+}
+
+func (h *host) conversationFor(ctx context.Context, turn session.Turn) (*conversation, error) {
+	a, name, err := h.newAgent(turn)
+	if err != nil {
+		return nil, err
+	}
+	if !a.isChild() && h.main != nil && h.main.start.Model == name {
+		return h.main, nil
+	}
+	m, err := h.openModel(name)
+	if err != nil {
+		return nil, err
+	}
+	c := a.converse(m, m.Window(ctx))
+	c.start = event.Start{Parent: turn.Parent, Description: turn.Description, Model: name}
+	c.chat = m.NewChat(func(text string) { h.session.Log.Live(a.id, event.TypeDelta, text) }, a.notify)
+	if !a.isChild() {
+		h.main = c
+	}
+	return c, nil
+}
+
+func (a agent) converse(m *model.Model, tokens int) *conversation {
+	c := &conversation{agent: a, model: m}
+	c.window = window.Keeper{
+		Window:  tokens,
+		History: c.history,
+		Commit: func(compaction *event.Compaction) error {
+			return a.log(event.Event{Type: event.TypeCompaction, Compaction: compaction})
+		},
+		Summarise: func(ctx context.Context, request event.Agent, tokens int) (*event.Message, error) {
+			return a.budget.Spend(tokens, func() (*event.Message, error) { return m.NewChat(func(string) {}, a.notify).Ask(ctx, request) })
+		},
+		Surroundings: func(ctx context.Context) string { return c.environment(ctx) + c.news(ctx) },
+	}
+	if start := c.history().Start; start != nil {
+		c.tools.Recall(start)
+	}
+	return c
+}
+
+func (c *conversation) history() event.Agent { return c.session.Log.Agent(c.id) }
+
+// system has a third-party server's instructions only while its tools are offered from the start.
+func (c *conversation) system() []prompt.Part {
+	const maxInstructionBytes = 2000
+	parts := append(prompt.System(c.isChild(), c.currentPolicy().ReadOnly), prompt.Part{Name: "model", Source: "the profile of " + c.model.Name, Text: c.model.Prompt})
+	for _, instruction := range c.pool.Instructions() {
+		if c.tools.OffersAllOf(instruction.Server) {
+			text := window.Section(fmt.Sprintf("instructions server=%q", instruction.Server), window.Clip(instruction.Text, min(maxInstructionBytes, c.window.Room()/20)))
+			parts = append(parts, prompt.Part{Name: "instructions", Source: "the server " + instruction.Server, Text: text})
+		}
+	}
+	return parts
+}
+
+// updateStart logs the model, prompt and tools if they have changed, which voids a provider's cache.
+func (c *conversation) updateStart() error {
+	c.tools.Update(c.usable(c.pool.Tools()), c.model.Without, c.window.Room())
+	start := c.start
+	start.System, start.Tools = prompt.Join(c.system()), c.tools.Specs()
+	if last := c.history().Start; last != nil && last.Model == start.Model && last.System == start.System && slices.EqualFunc(last.Tools, start.Tools, event.ToolSpec.Equal) {
+		return nil
+	}
+	return c.log(event.Event{Type: event.TypeStart, Start: &start})
+}
+
+func (c *conversation) environment(ctx context.Context) string {
+	return window.Clip(prompt.Environment(ctx, c.ws, policy.NewGuard(c.ws, c.caller().Guarded)), c.window.Room()/8) + "\n"
+}
+
+// news is what the servers want the agent to bear in mind, such as its running jobs.
+func (c *conversation) news(ctx context.Context) string {
+	return window.Section("status", window.Clip(c.pool.Context(ctx, c.caller()), c.window.Room()/10))
+}
+
+// ask compacts and tries again if the provider finds the context longer than was reckoned.
+func (c *conversation) ask(ctx context.Context) (*event.Message, error) {
+	if c.rounds++; c.isChild() && c.rounds > maxChildRounds {
+		return nil, fmt.Errorf("%w: not done after %d rounds, which is all that a subagent gets", loop.ErrOutOfBudget, maxChildRounds)
+	}
+	if changed := c.files.Changed(c.ws); changed != "" {
+		if err := c.record(&event.Message{Role: event.User, Context: changed}); err != nil {
+			return nil, err
+		}
+	}
+	for overflows := 0; ; overflows++ {
+		reply, err := c.askOnce(ctx)
+		overflow, ok := errors.AsType[*model.Overflow](err)
+		if errors.Is(err, window.ErrTooSmall) || ok && overflows == maxOverflows {
+			return nil, fmt.Errorf("%w: %w", loop.ErrOutOfBudget, err)
+		}
+		if !ok {
+			return reply, err
+		}
+		c.notify(overflow.Error() + "; making it shorter")
+		c.window.Overflowed(overflow.Window)
+	}
+}
+
+func (c *conversation) askOnce(ctx context.Context) (*event.Message, error) {
+	if err := c.updateStart(); err != nil {
+		return nil, err
+	}
+	history, tokens, err := c.window.Fit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := c.budget.Spend(tokens, func() (*event.Message, error) { return c.chat.Ask(ctx, history) })
+	if err == nil {
+		c.window.Counted(reply.Usage.Input)
+	}
+	return reply, err
+}
+
+func (c *conversation) route(ctx context.Context, calls []event.Call, deliver func(*event.Message) error) error {
+	return c.router(&c.tools, window.ResultBytes(c.window.Room(), len(calls)), c.files.Saw).Route(ctx, calls, deliver)
+}

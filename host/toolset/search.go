@@ -1,0 +1,102 @@
+package toolset
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+
+	"cinch/host/mcpclient"
+	"cinch/internal/cli"
+	"cinch/internal/event"
+)
+
+const (
+	maxFound      = 5
+	maxQueryBytes = 1000
+)
+
+func (s *Set) search(arguments json.RawMessage) (*event.Message, error) {
+	var args struct{ Query string }
+	if json.Unmarshal(arguments, &args) != nil || strings.TrimSpace(args.Query) == "" {
+		return nil, errors.New("query must say what the tool should do, or give its name.")
+	}
+	found := rank(s.deferred, cli.Prefix(args.Query, maxQueryBytes))
+	if len(found) == 0 {
+		return &event.Message{Text: "[No tool matches. Try other words. There are: " + describe(s.deferred) + "]"}, nil
+	}
+	lines := []string{"You can now call:"}
+	for _, tool := range found {
+		lines = append(lines, fmt.Sprintf("%s: %s", tool.Name, cli.OneLine(tool.Description, 120)))
+	}
+	for _, tool := range slices.Backward(found) { // the best is the last to go
+		if !slices.Contains(s.Offered, tool) {
+			s.found = append(slices.DeleteFunc(s.found, func(name string) bool { return name == tool.Name }), tool.Name)
+		}
+	}
+	return &event.Message{Text: strings.Join(lines, "\n")}, nil
+}
+
+// rank weighs each word by its rarity, and more in a name than in a description.
+func rank(tools []*mcpclient.Tool, query string) (best []*mcpclient.Tool) {
+	const inName, asWholeName, closeShare = 2, 100, 0.5
+	type scored struct {
+		*mcpclient.Tool
+		name, description []string
+		score             float64
+	}
+	all, asked := make([]scored, len(tools)), strings.FieldsFunc(query, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	for i, tool := range tools {
+		all[i] = scored{Tool: tool, name: words(tool.Name), description: words(cli.Prefix(tool.Description, 2000))}
+		if slices.Contains(asked, tool.Name) || len(words(tool.OwnName)) > 1 && slices.Contains(asked, tool.OwnName) {
+			all[i].score = asWholeName
+		}
+	}
+	for _, word := range slices.Compact(slices.Sorted(slices.Values(words(query)))) {
+		weights, having := make([]float64, len(all)), 0.0
+		for i, tool := range all {
+			if slices.Contains(tool.name, word) {
+				weights[i] = inName
+			} else if slices.Contains(tool.description, word) {
+				weights[i] = 1
+			}
+			having += min(1, weights[i])
+		}
+		for i := range all {
+			all[i].score += weights[i] * math.Log(1+float64(len(all))/max(1, having))
+		}
+	}
+	slices.SortStableFunc(all, func(a, b scored) int { return cmp.Or(cmp.Compare(b.score, a.score), len(a.Name)-len(b.Name)) })
+	for _, tool := range all[:min(len(all), maxFound)] {
+		if tool.score > 0 && tool.score >= closeShare*all[0].score {
+			best = append(best, tool.Tool)
+		}
+	}
+	return best
+}
+
+// words takes identifiers apart, and drops the commonest English endings.
+func words(text string) (found []string) {
+	var spaced strings.Builder
+	previous := ' '
+	for _, r := range text {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	for word := range strings.FieldsFuncSeq(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		for _, ending := range []string{"s", "ing", "ed", "e"} {
+			if len(word) >= len(ending)+3 {
+				word = strings.TrimSuffix(word, ending)
+			}
+		}
+		found = append(found, word)
+	}
+	return found
+}

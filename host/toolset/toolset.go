@@ -1,0 +1,166 @@
+// Package toolset decides which tools a model is told of, and holds the host's own.
+//
+// Third-party tools are deferred once they are too many, and most bundled ones in a
+// small window. tool_search brings them in. A deferred tool can be called all the same.
+package toolset
+
+import (
+	"bytes"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"cinch/host/mcpclient"
+	"cinch/host/window"
+	"cinch/internal/cli"
+	"cinch/internal/event"
+)
+
+const (
+	// Past either of these, all third-party tools are deferred.
+	maxForeignTools, maxForeignBytes = 40, 24 << 10
+	// Tools that were found stay until they take this much, and then the oldest go.
+	maxFoundBytes = 48 << 10
+	// smallRoom is that of a window of 12,000 tokens.
+	smallRoom = 27_000
+)
+
+const ownServer = "(host)"
+
+// IsOwn reports whether a tool is the host's.
+func IsOwn(tool *mcpclient.Tool) bool {
+	return tool.Server == ownServer && tool.Name == tool.OwnName && !tool.IsBundled()
+}
+
+var (
+	//go:embed tools
+	definitions embed.FS
+	// essential lists the tools that are offered in any window.
+	//go:embed essential.txt
+	essential string
+
+	searchTool, todoTool = ownTool("tool_search"), ownTool("manage_todo_list")
+)
+
+func ownTool(name string) func() *mcpclient.Tool {
+	return sync.OnceValue(func() *mcpclient.Tool {
+		tool := &mcpclient.Tool{Server: ownServer, OwnName: name}
+		var compact bytes.Buffer
+		data, _ := definitions.ReadFile("tools/" + name + ".json")
+		if json.Compact(&compact, data) != nil || json.Unmarshal(compact.Bytes(), &tool.ToolSpec) != nil {
+			panic("the definition of " + name + " is broken")
+		}
+		return tool
+	})
+}
+
+// A Set is one agent's tools. It is not safe for concurrent use.
+type Set struct {
+	// All can be called. Offered are those that the model is told of.
+	All, Offered []*mcpclient.Tool
+	deferred     []*mcpclient.Tool
+	// found names the deferred tools that are offered, oldest first.
+	found []string
+}
+
+// Recall takes over what an earlier process had found.
+func (s *Set) Recall(start *event.Start) {
+	if at := slices.IndexFunc(start.Tools, func(t event.ToolSpec) bool { return t.Name == searchTool().Name }); at >= 0 {
+		for _, tool := range start.Tools[at+1:] {
+			s.found = append(s.found, tool.Name)
+		}
+	}
+}
+
+// Update chooses among the servers' tools, for a request of room bytes. Those named
+// in without are not offered.
+func (s *Set) Update(tools []*mcpclient.Tool, without []string, room int) {
+	foreign, foreignBytes := 0, 0
+	for _, tool := range tools {
+		if !tool.IsBundled() {
+			foreign, foreignBytes = foreign+1, foreignBytes+window.ToolBytes(tool.ToolSpec)
+		}
+	}
+	s.All, s.Offered, s.deferred = append(slices.Clip(tools), todoTool()), nil, nil
+	for _, tool := range s.All {
+		isDeferred := foreign > maxForeignTools || foreignBytes > min(maxForeignBytes, room/8)
+		if tool.IsBundled() || IsOwn(tool) {
+			isDeferred = room < smallRoom && !slices.Contains(strings.Fields(essential), tool.Name)
+		}
+		switch {
+		case slices.Contains(without, tool.Name) && hasOtherEditor(tools, without):
+		case isDeferred:
+			s.deferred = append(s.deferred, tool)
+		default:
+			s.Offered = append(s.Offered, tool)
+		}
+	}
+	if len(s.deferred) > 0 {
+		search := *searchTool()
+		search.Description += " " + describe(s.deferred)
+		s.All, s.Offered = append(s.All, &search), slices.Concat(s.Offered, []*mcpclient.Tool{&search}, s.foundWithin(min(maxFoundBytes, room/5)))
+	}
+}
+
+// hasOtherEditor is false if the user has narrowed the tools to those that a profile leaves out.
+func hasOtherEditor(tools []*mcpclient.Tool, without []string) bool {
+	return slices.ContainsFunc(tools, func(t *mcpclient.Tool) bool {
+		return t.Traits.Edits && t.Name != "create_file" && !slices.Contains(without, t.Name)
+	})
+}
+
+func (s *Set) foundWithin(limit int) (found []*mcpclient.Tool) {
+	for _, name := range slices.Backward(s.found) {
+		if at := slices.IndexFunc(s.deferred, func(t *mcpclient.Tool) bool { return t.Name == name }); at >= 0 {
+			if size := window.ToolBytes(s.deferred[at].ToolSpec); size <= limit {
+				found, limit = append(found, s.deferred[at]), limit-size
+			}
+		}
+	}
+	slices.Reverse(found)
+	return found
+}
+
+// describe names bundled tools, and counts the others by server.
+func describe(deferred []*mcpclient.Tool) string {
+	const limit = 1000
+	var parts []string
+	counts := map[string]int{}
+	for _, tool := range deferred {
+		if tool.IsBundled() || IsOwn(tool) {
+			parts = append(parts, tool.Name)
+		} else {
+			counts[tool.Server]++
+		}
+	}
+	for _, server := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%s of %s", cli.Count(counts[server], "tool"), server))
+	}
+	return cli.OneLine(strings.Join(parts, ", "), limit)
+}
+
+// Specs returns the offered tools as a model is told of them.
+func (s *Set) Specs() (specs []event.ToolSpec) {
+	for _, tool := range s.Offered {
+		specs = append(specs, tool.ToolSpec)
+	}
+	return specs
+}
+
+// Call runs one of the host's own tools.
+func (s *Set) Call(name string, arguments json.RawMessage) (*event.Message, error) {
+	if name == searchTool().Name {
+		return s.search(arguments)
+	}
+	return manageTodos(arguments)
+}
+
+// OffersAllOf reports whether a server has tools, and none of them is deferred.
+func (s *Set) OffersAllOf(server string) bool {
+	isOf := func(tool *mcpclient.Tool) bool { return tool.Server == server }
+	return slices.ContainsFunc(s.Offered, isOf) && !slices.ContainsFunc(s.deferred, isOf)
+}
