@@ -326,5 +326,5 @@ func TestSwitchCompactAndReloadInOneSession(t *testing.T) {
 	turn(event.Command{Action: event.Prompt, Text: "three"}, "other 3 true")
 	p.write(".cinch/settings.json", `{"permissions": {"deny": ["read:a.go"]}}`)
 	must(t, session.Send(t.Context(), event.Command{Action: event.Reload}))
-	turn(event.Command{Action: event.Prompt, Text: "read it"}, "other 7 true Not run")
+	turn(event.Command{Action: event.Prompt, Text: "read it"}, "other 7 true Denied")
 }

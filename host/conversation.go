@@ -172,5 +172,5 @@ func (c *conversation) askOnce(ctx context.Context) (*event.Message, error) {
 }
 
 func (c *conversation) route(ctx context.Context, calls []event.Call, deliver func(*event.Message) error) error {
-	return c.router(&c.tools, window.ResultBytes(c.window.Room(), len(calls)), c.files.Saw).Route(ctx, calls, deliver)
+	return c.router(&c.tools, c.window.ResultBytes(len(calls)), c.files.Saw).Route(ctx, calls, deliver)
 }

@@ -80,7 +80,12 @@ func (k *Keeper) compact(ctx context.Context, agent event.Agent) error {
 	if len(pruning.Pruned) == 0 {
 		return nil
 	}
-	return k.Commit(pruning)
+	return k.commit(pruning)
+}
+
+func (k *Keeper) commit(c *event.Compaction) error {
+	k.meter = meter{}
+	return k.Commit(c)
 }
 
 // free is the room for messages, in bytes as they are measured.

@@ -50,10 +50,10 @@ func MessageBytes(messages ...*event.Message) (size int) {
 	return size
 }
 
-// A meter measures a context as it grows, looking at each message once.
+// A meter measures a context as it grows, looking at each message once. A compaction
+// calls for a new one.
 type meter struct {
 	start *event.Start
-	last  *event.Message
 	count int
 	bytes int
 	// surplus is how many more bytes the provider's last count stood for than were measured.
@@ -62,12 +62,10 @@ type meter struct {
 
 // measure returns the context's size in bytes, as corrected by the provider.
 func (m *meter) measure(agent event.Agent) int {
-	if m.start != agent.Start || m.count > len(agent.Messages) || m.count > 0 && agent.Messages[m.count-1] != m.last {
+	if m.start != agent.Start {
 		*m = meter{start: agent.Start, bytes: startBytes(agent.Start)}
 	}
-	for _, message := range agent.Messages[m.count:] {
-		m.bytes, m.count, m.last = m.bytes+MessageBytes(message), m.count+1, message
-	}
+	m.bytes, m.count = m.bytes+MessageBytes(agent.Messages[m.count:]...), len(agent.Messages)
 	return m.bytes + m.surplus
 }
 

@@ -15,7 +15,9 @@ const (
 
 // ResultBytes is the room for each of so many results of one round. Together they
 // stay within what a compaction keeps.
-func ResultBytes(room, results int) int { return max(leastResultBytes, room/5/results*min(results, 2)) }
+func (k *Keeper) ResultBytes(results int) int {
+	return max(leastResultBytes, k.free(k.History())*2/5/results)
+}
 
 // Clip cuts the end off a result that the model can ask for again in parts.
 func Clip(text string, limit int) string {

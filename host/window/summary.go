@@ -52,7 +52,7 @@ func (k *Keeper) summarise(ctx context.Context, agent event.Agent, keep int, foc
 	notes := cmp.Or(strings.TrimSpace(reply.Text), transcript(old, limit))
 	summary.Context = k.Surroundings(ctx) + text("compacted") + "\n" + Section("summary", shorten(notes, limit)) + Section("todo-list", agent.Todos)
 	carryRequests(summary, agent, keep, free/6)
-	return true, k.Commit(&event.Compaction{Replaced: keep, Summary: summary})
+	return true, k.commit(&event.Compaction{Replaced: keep, Summary: summary})
 }
 
 // carryRequests adds the user's own words: the current request whatever it takes, and
