@@ -42,6 +42,7 @@ fuzz:
 	go test ./servers/search/model2vec -run '^$$' -fuzz FuzzLoad -fuzztime $(FUZZTIME)
 	go test ./servers/search/semantic -run '^$$' -fuzz FuzzWords -fuzztime $(FUZZTIME)
 	go test ./servers/search/symbols -run '^$$' -fuzz FuzzScan -fuzztime $(FUZZTIME)
+	go test ./host/prompt -run '^$$' -fuzz FuzzMentions -fuzztime $(FUZZTIME)
 	go test ./internal/workspace -run '^$$' -fuzz FuzzIgnoreRules -fuzztime $(FUZZTIME)
 
 clean:

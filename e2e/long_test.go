@@ -114,7 +114,7 @@ func TestAThousandRoundsInASmallWindow(t *testing.T) {
 			breaks++
 		}
 		if previous = r.body; !r.has("never touch vendor") || summaries > 0 && !(r.has("[>] rename things") && r.has("Job 1 is still running: sleep 600")) {
-			t.Fatalf("request %d has lost something:\n%.3000s", r.round, r.Messages[1].Content)
+			return reply{text: fmt.Sprintf("request %d has lost something: %.1500s", r.round, r.Messages[1].Content)}
 		}
 		switch r.round {
 		case 0:
@@ -128,7 +128,7 @@ func TestAThousandRoundsInASmallWindow(t *testing.T) {
 	})
 	out := p.cinch(0, "run", "--context-window", fmt.Sprint(window), "read on, and never touch vendor")
 	if !strings.Contains(out, "all done") || summaries == 0 || breaks > rounds/6 {
-		t.Errorf("%d summaries; the prefix changed %d times", summaries, breaks)
+		t.Errorf("%d summaries; the prefix changed %d times\n%s", summaries, breaks, out[max(0, len(out)-2000):])
 	}
 }
 
