@@ -40,7 +40,9 @@ func (r request) isForSummary() bool   { return len(r.Tools) == 0 }
 func (r request) has(text string) bool { return bytes.Contains(r.body, []byte(text)) }
 func (r request) last() string         { return fmt.Sprint(r.Messages[len(r.Messages)-1].Content) }
 
-func (r request) offers(tool string) bool { return r.has(`"function":{"name":"` + tool + `","description"`) }
+func (r request) offers(tool string) bool {
+	return r.has(`"function":{"name":"` + tool + `","description"`)
+}
 
 // A reply is a text, a call or a rejection.
 type reply struct {

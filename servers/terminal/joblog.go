@@ -50,4 +50,3 @@ func (l *jobLog) remark() string {
 	}
 	return "read_file can read the full output at " + l.file.Name()
 }
-
