@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"embed"
 	"encoding/json"
 	"fmt"
@@ -8,18 +9,19 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/tailscale/hujson"
 )
 
 //go:embed data/*.jsonc prompts
 var files embed.FS
 
-// load decodes a built-in file, which the tests have shown to be sound.
+// load decodes a built-in file, which the tests have shown to be sound. It may
+// have whole lines of comment; a parser for more would slow every start.
 func load[T any](name string) (value T) {
 	data, err := files.ReadFile("data/" + name)
-	if err == nil {
-		data, err = hujson.Standardize(data)
+	for line := range bytes.Lines(data) {
+		if bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")) {
+			copy(line, bytes.Repeat([]byte(" "), len(line)))
+		}
 	}
 	if err == nil {
 		err = json.Unmarshal(data, &value)

@@ -29,6 +29,9 @@ var (
 // loosen them, since the tool's server checks each call. A schema that needs no
 // change is returned as it came, with its properties in their order.
 func adaptSchema(raw json.RawMessage, isGemini bool) (json.RawMessage, error) {
+	if !isGemini && isPlainlySound(raw) {
+		return raw, nil
+	}
 	var root object
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()
@@ -56,6 +59,16 @@ func adaptSchema(raw json.RawMessage, isGemini bool) (json.RawMessage, error) {
 		return marshal(adapted), nil
 	}
 	return raw, nil
+}
+
+// isPlainlySound spares most schemas their decoding, which would delay the first request.
+func isPlainlySound(raw []byte) bool {
+	count := func(text string) int { return bytes.Count(raw, []byte(text)) }
+	hasShape := bytes.HasPrefix(raw, []byte(`{"type":"object","properties":{`)) ||
+		bytes.HasPrefix(raw, []byte(`{"properties":{`)) && bytes.HasSuffix(raw, []byte(`,"type":"object"}`))
+	return hasShape && json.Valid(raw) &&
+		count(`$ref`)+count(`Of"`)+count(`"not"`)+count(`"enum"`)+count(`"array"`) == 0 &&
+		count(`"required"`) == count(`"required":[`)
 }
 
 // An adapter changes only copies, so that references still lead to the original.

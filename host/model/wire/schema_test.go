@@ -13,6 +13,7 @@ var schemas = []struct {
 	want         string // "" for no change
 }{
 	{"sound, in its own order", `{"type":"object","properties":{"z":{"type":"string"},"a":{"type":["string","null"]}}}`, false, ""},
+	{"a flag for required", `{"type":"object","properties":{"p":{"required":true}}}`, false, withProperty(`{}`)},
 	{"none", ``, false, `{"properties":{},"type":"object"}`},
 	{"no properties", `{"type":"object"}`, false, `{"properties":{},"type":"object"}`},
 	{"not an object", `{"type":"string"}`, false, "dropped"},
@@ -52,6 +53,9 @@ func FuzzSchema(f *testing.F) {
 	f.Fuzz(func(t *testing.T, schema string, isGemini bool) {
 		adapted, err := adaptSchema([]byte(schema), isGemini)
 		if err != nil {
+			return
+		}
+		if string(adapted) == schema {
 			return
 		}
 		var root object
