@@ -2,7 +2,11 @@ package e2e
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -44,5 +48,43 @@ func TestModelFormats(t *testing.T) {
 				t.Errorf("the request lacks %s: %.500s", wantInRequest, first)
 			}
 		})
+	}
+}
+
+func TestProfileChoosesEditTools(t *testing.T) {
+	p := newProject(t, nil)
+	server := p.model(`[{"expect": ["never through the shell"], "text": "a"}, {"reject": ["never through the shell"], "text": "b"}]`)
+	p.sh("cinch run --model gpt-5.5 go; cinch run --model unknown go")
+	for i, request := range server.Requests() {
+		offers := func(tool string) bool { return strings.Contains(string(request), `"name":"`+tool+`"`) }
+		if isGPT := i == 0; offers("apply_patch") != isGPT || offers("replace_string_in_file") == isGPT {
+			t.Errorf("request %d has the wrong tools: %s", i, request)
+		}
+	}
+}
+
+func TestOllamasWindowIsKept(t *testing.T) {
+	const window, bytesPerToken = 4096, 4
+	p := newProject(t, map[string]string{"long.txt": strings.Repeat("many words on one line\n", 2000)})
+	var requests atomic.Int32
+	ollama := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/api/ps" {
+			fmt.Fprintf(w, `{"models": [{"name": "small:latest", "context_length": %d}]}`, window)
+			return
+		}
+		body, _ := io.ReadAll(r.Body)
+		tokens, reply := len(body)/bytesPerToken, `{"content": "Done."}`
+		if tokens > window {
+			t.Errorf("a request had %d tokens", tokens)
+		}
+		if requests.Add(1) == 1 {
+			reply = `{"tool_calls": [{"function": {"name": "read_file", "arguments": {"filePath": "long.txt"}}}]}`
+		}
+		fmt.Fprintf(w, `{"choices": [{"message": %s}], "usage": {"prompt_tokens": %d}}`, reply, tokens)
+	}))
+	defer ollama.Close()
+	p.env = append(p.env, "OLLAMA_HOST="+ollama.Listener.Addr().String())
+	if out := p.sh("cinch run --model ollama/small go"); !strings.Contains(out, "Done.") || strings.Contains(out, "truncat") {
+		t.Error(out)
 	}
 }
