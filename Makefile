@@ -42,6 +42,8 @@ fuzz:
 	go test ./servers/search/model2vec -run '^$$' -fuzz FuzzLoad -fuzztime $(FUZZTIME)
 	go test ./servers/search/semantic -run '^$$' -fuzz FuzzWords -fuzztime $(FUZZTIME)
 	go test ./servers/search/symbols -run '^$$' -fuzz FuzzScan -fuzztime $(FUZZTIME)
+	go test ./host/model/wire -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME)
+	go test ./host/model/wire -run '^$$' -fuzz FuzzSchema -fuzztime $(FUZZTIME)
 	go test ./host/prompt -run '^$$' -fuzz FuzzMentions -fuzztime $(FUZZTIME)
 	go test ./internal/workspace -run '^$$' -fuzz FuzzIgnoreRules -fuzztime $(FUZZTIME)
 

@@ -115,7 +115,7 @@ func TestAThousandRoundsInASmallWindow(t *testing.T) {
 		if !bytes.HasPrefix(r.body, bytes.TrimSuffix(previous, []byte("]}"))) {
 			breaks++
 		}
-		if previous = r.body; !r.has("never touch vendor") || summaries > 0 && !(r.has("[>] rename things") && r.has("Job 1 is still running: sleep 600")) {
+		if previous = r.body; !r.has("never touch vendor") || summaries > 0 && (!r.has("[>] rename things") || !r.has("Job 1 is still running: sleep 600")) {
 			return reply{text: fmt.Sprintf("request %d has lost something: %.1500s", r.round, r.Messages[1].Content)}
 		}
 		switch r.round {

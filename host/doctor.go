@@ -25,10 +25,10 @@ func doctorCommand() *cobra.Command {
 			defer h.pool.Close()
 			report := func(topic, text string) { fmt.Printf("%-19s %s\n", topic+":", cli.Printable(text)) }
 			report("workspace", h.ws.Dir)
-			if err := h.checkModel(); err != nil {
+			if m, err := h.openModel(h.settings.Model.Name); err != nil {
 				report("model", err.Error())
 			} else {
-				report("model", h.settings.Model.Name+" (not contacted)")
+				report("model", m.String()+" (not contacted)")
 			}
 			report("servers", cli.Count(len(h.pool.Tools()), "tool")+" from "+cli.Count(len(h.servers), "configured server"))
 			for _, notice := range h.notices() {

@@ -81,7 +81,7 @@ func (o *options) registerWithModel(flags *pflag.FlagSet) {
 	flags.StringVar(&o.model.Name, "model", "", "the model's `NAME`, or PROVIDER/NAME (default $CINCH_MODEL)")
 	flags.StringVar(&o.model.Plan, "plan-model", "", "the `NAME` of the model for planning (default the main model)")
 	flags.StringVar(&o.model.Fast, "fast-model", "", "the `NAME` of the model for Explore subagents (default the main model)")
-	flags.StringVar(&o.model.Effort, "reasoning-effort", "", "how hard the model thinks: `LEVEL` is low, medium or high (default the provider's)")
+	flags.StringVar(&o.model.Effort, "reasoning-effort", "", "how hard the model thinks: `LEVEL` is none, minimal, low, medium, high, xhigh or max (default the provider's)")
 	flags.IntVar(&o.model.ContextWindow, "context-window", 0, "keep each request and its reply within `N` tokens (default the model's window)")
 	flags.IntVar(&o.limits.Rounds, "max-rounds", defaultMaxRounds, "stop a turn after `N` model requests, its subagents' included")
 	flags.IntVar(&o.limits.Tokens, "max-tokens", 0, "stop a turn before it has used `N` tokens, in and out")

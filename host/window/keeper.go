@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"cinch/internal/event"
 )
@@ -118,8 +119,8 @@ func prune(messages []*event.Message, before, target int) *event.Compaction {
 
 // lastRound returns where the model's last reply stands, whose results it has not seen.
 func lastRound(messages []*event.Message) int {
-	for i := len(messages) - 1; i >= 0; i-- {
-		if messages[i].Role == event.Assistant {
+	for i, m := range slices.Backward(messages) {
+		if m.Role == event.Assistant {
 			return i
 		}
 	}
