@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"cinch/internal/event"
 )
 
@@ -133,4 +135,14 @@ func TestOAuth(t *testing.T) {
 
 	r.must(Logout(t.Context(), configs[0]))
 	r.has(r.openAll(configs).Problems(), "run: cinch mcp login p")
+}
+
+func TestOAuthOverSSE(t *testing.T) {
+	r := newRig(t)
+	configs := r.one(r.serve(&authority{peer: mcp.NewSSEHandler(func(*http.Request) *mcp.Server { return newPeer() }, nil)}))
+	options := r.options
+	options.Browse = visit
+	_, err := Login(t.Context(), configs[0], options, nil)
+	r.must(err)
+	r.has(r.call(r.openAll(configs), "mcp_p_grow", Request{}), "grew")
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -26,6 +27,7 @@ func TestEveryTransport(t *testing.T) {
 	}
 	for name, entry := range map[string]func(*rig) string{
 		"stdio":              func(*rig) string { return stdioPeer },
+		"stdio of 2026":      func(*rig) string { return stdioPeer + `, "args": ["refuse-initialize"]` },
 		"http with sessions": func(r *rig) string { return r.serve(streamable(newPeer(), false)) },
 		"http of 2026":       func(r *rig) string { return r.serve(streamable(newPeer(), true)) },
 		"sse":                func(r *rig) string { return sse(r) + `, "type": "sse"` },
@@ -33,18 +35,20 @@ func TestEveryTransport(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			pool := r.open(entry(r) + `, "timeout": 500`)
+			pool := r.open(entry(r) + `, "timeout": 1000`)
 			r.has(pool.Instructions(), "Be kind")
 
 			// Neither the user's time nor reported work counts against the timeout.
 			r.has(r.call(pool, "mcp_p_ask", Request{Ask: func(context.Context, *mcp.ElicitParams) *mcp.ElicitResult {
-				time.Sleep(600 * time.Millisecond)
+				time.Sleep(1200 * time.Millisecond)
 				return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"name": "Ada"}}
 			}}), "map[name:Ada size:3] in file://")
+			var hanging sync.WaitGroup
+			hanging.Go(func() { r.has(r.call(pool, "mcp_p_hang", Request{}), "silent for 1s", "effects are unknown") })
 			var progress atomic.Value
 			r.has(r.call(pool, "mcp_p_toil", Request{Progress: func(text string) { progress.Store(text) }}), "done")
-			r.has(progress.Load(), " of 14")
-			r.has(r.call(pool, "mcp_p_hang", Request{}), "silent for 500ms", "effects are unknown")
+			r.has(progress.Load(), " of 24")
+			hanging.Wait()
 
 			r.call(pool, "mcp_p_grow", Request{})
 			r.eventually("the new tool", func() bool { return pool.Tool("mcp_p_grown") != nil })

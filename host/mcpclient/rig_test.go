@@ -2,11 +2,13 @@ package mcpclient
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -42,6 +44,14 @@ func offer(peer *mcp.Server, name string, run func(context.Context, *mcp.CallToo
 
 func newPeer() *mcp.Server {
 	peer := mcp.NewServer(&mcp.Implementation{Name: "peer"}, &mcp.ServerOptions{Instructions: "Be kind. " + os.Getenv("PEER_TOKEN")})
+	peer.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if slices.Contains(os.Args, "refuse-"+method) {
+				return nil, errors.New("no such method")
+			}
+			return next(ctx, method, request)
+		}
+	})
 	offer(peer, "pid", func(context.Context, *mcp.CallToolRequest) *mcp.CallToolResult { return text("%d", os.Getpid()) })
 	offer(peer, "token", func(context.Context, *mcp.CallToolRequest) *mcp.CallToolResult {
 		return text("%d %[2]s", len(os.Getenv("PEER_TOKEN")), os.Getenv("PEER_TOKEN"))
@@ -52,12 +62,12 @@ func newPeer() *mcp.Server {
 		return nil
 	})
 	offer(peer, "hang", func(ctx context.Context, _ *mcp.CallToolRequest) *mcp.CallToolResult {
-		sleep(ctx, 3*time.Second)
+		sleep(ctx, 2*time.Second)
 		return text("late")
 	})
 	offer(peer, "toil", func(ctx context.Context, call *mcp.CallToolRequest) *mcp.CallToolResult {
-		for step := range 14 {
-			_ = call.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: call.Params.GetProgressToken(), Progress: float64(step), Total: 14})
+		for step := range 24 {
+			_ = call.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: call.Params.GetProgressToken(), Progress: float64(step), Total: 24})
 			time.Sleep(50 * time.Millisecond)
 		}
 		return text("done")
