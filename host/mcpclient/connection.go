@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"path/filepath"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -35,10 +33,11 @@ type link interface {
 
 // A connection is one session with a server.
 type connection struct {
-	session *mcp.ClientSession
-	link    link
-	secrets *redactor
-	began   time.Time
+	session    *mcp.ClientSession
+	link       link
+	secrets    *redactor
+	began      time.Time
+	wantsRoots atomic.Bool
 	// toolsChanged gathers any number of the server's notices into one.
 	toolsChanged chan struct{}
 	ended        chan struct{}
@@ -130,20 +129,8 @@ func (s *server) newClient(c *connection) *mcp.Client {
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "cinch", Version: cinch.Version}, options)
 	client.AddRoots(s.pool.roots()...)
+	client.AddReceivingMiddleware(c.noteRootsRequest)
 	return client
-}
-
-func (p *Pool) roots() (roots []*mcp.Root) {
-	ws := p.options.Workspace
-	dirs := ws.Roots
-	if len(dirs) == 0 {
-		dirs = []string{ws.Dir}
-	}
-	for _, dir := range dirs {
-		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/")}
-		roots = append(roots, &mcp.Root{URI: uri.String(), Name: filepath.Base(dir)})
-	}
-	return roots
 }
 
 // blame prefers the reason for which a context ended to the error that resulted.

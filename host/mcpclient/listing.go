@@ -95,6 +95,7 @@ func (s *server) learnTools(c *connection) error {
 	if err := s.relist(c); err != nil && (known == nil || needsUser(err) || !c.works()) {
 		return err
 	}
+	c.awaitRoots(s.ctx)
 	return nil
 }
 
