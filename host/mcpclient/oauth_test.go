@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -50,7 +51,7 @@ func (a *authority) admits(w http.ResponseWriter, r *http.Request) bool {
 	case "/register":
 		reply(http.StatusCreated, map[string]any{"client_id": "id", "token_endpoint_auth_method": "none"})
 	case "/authorize":
-		a.signIns, a.granted = a.signIns+1, r.FormValue("scope")
+		a.signIns, a.granted = a.signIns+1, strings.Join(slices.Sorted(strings.FieldsSeq(r.FormValue("scope"))), " ")
 		http.Redirect(w, r, r.FormValue("redirect_uri")+"?code=c&state="+r.FormValue("state"), http.StatusFound)
 	case "/token":
 		if r.FormValue("grant_type") == "refresh_token" {
