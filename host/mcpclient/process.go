@@ -102,16 +102,12 @@ func onOwnPath(launch config.Launch) (paths []string) {
 func (s *server) environment(launch config.Launch) []string {
 	inherited := proc.BaseEnv()
 	if s.bundled {
-		inherited = envWithoutSecrets()
+		inherited = proc.EnvWithoutKeys()
 	}
 	return append(slices.DeleteFunc(inherited, func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(launch.Unset, name)
 	}), launch.Env...)
-}
-
-func envWithoutSecrets() []string {
-	return slices.DeleteFunc(proc.EnvWithoutKeys(), func(variable string) bool { return strings.HasPrefix(variable, config.InputPrefix) })
 }
 
 // start uses pipes of its own, which stay readable after the process has exited.

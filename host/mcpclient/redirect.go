@@ -76,7 +76,7 @@ func openBrowser(address string) {
 	openers := map[string]string{"darwin": "open", "windows": "rundll32 url.dll,FileProtocolHandler"}
 	words := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("BROWSER")), openers[runtime.GOOS], "xdg-open"))
 	cmd := exec.Command(words[0], append(words[1:], address)...)
-	cmd.Env = envWithoutSecrets()
+	cmd.Env = proc.EnvWithoutKeys()
 	proc.Detach(cmd)
 	_ = cmd.Run() // the user has been shown the address too
 }

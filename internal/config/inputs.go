@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-)
 
-// InputPrefix begins the name of each environment variable that gives an input.
-const InputPrefix = "CINCH_INPUT_"
+	"cinch/internal/proc"
+)
 
 const inputOpening = "${input:"
 
@@ -36,7 +35,7 @@ func (o *Option) UnmarshalJSON(data []byte) error {
 
 // Variable names the environment variable that gives the input without a question.
 func (i Input) Variable() string {
-	return InputPrefix + strings.Map(func(r rune) rune {
+	return proc.InputPrefix + strings.Map(func(r rune) rune {
 		if r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
 			return unicode.ToUpper(r)
 		}

@@ -16,6 +16,10 @@ import (
 // AgentVariable is set for every command that an agent runs.
 const AgentVariable = "CINCH_AGENT"
 
+// InputPrefix begins the name of each variable that gives an MCP server's input. Those
+// are kept as close as model keys.
+const InputPrefix = "CINCH_INPUT_"
+
 // modelKeys are the variables that hold a model provider's credentials.
 var modelKeys = []string{
 	"OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN", "OPENROUTER_API_KEY",
@@ -41,7 +45,7 @@ func AddKeys(names ...string) {
 
 func isKey(entry string) bool {
 	_, isAdded := addedKeys.Load(nameOf(entry))
-	return isAdded || slices.Contains(modelKeys, nameOf(entry))
+	return isAdded || slices.Contains(modelKeys, nameOf(entry)) || strings.HasPrefix(entry, InputPrefix)
 }
 
 // baseVariables are what any program needs in order to start.
