@@ -159,6 +159,28 @@ func TestOverflowCompactsAndRetries(t *testing.T) {
 	}
 }
 
+func TestASessionGoesOnInASmallerWindowWithItsOpenTask(t *testing.T) {
+	p := newProject(t, map[string]string{"a.go": longFile})
+	task, limit := strings.Repeat("Mind every detail. ", 400)+"Then stop.", 1<<20
+	p.react(func(r request) reply {
+		switch {
+		case len(r.body) > limit:
+			return reply{rejection: `{"error": {"code": "context_length_exceeded"}}`}
+		case r.isForSummary():
+			return reply{text: "notes"}
+		case r.round == 120:
+			return reply{text: fmt.Sprint("whole: ", r.has(task) && r.has("notes"))}
+		}
+		return readOf("a.go", 1+r.round%50)
+	})
+	p.cinch(3, "run", "--max-rounds", "40", task)
+	p.cinch(3, "run", "--continue", "--context-window", "32000", strings.Repeat("too long ", 10_000))
+	limit = 60_000
+	if out := p.cinch(0, "run", "--continue", "go on"); !strings.Contains(out, "whole: true") {
+		t.Error(out)
+	}
+}
+
 func TestATinyWindowGetsFewerToolsAndSmallerResults(t *testing.T) {
 	p := newProject(t, map[string]string{"a.go": longFile})
 	p.react(func(r request) reply {

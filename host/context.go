@@ -61,7 +61,7 @@ func (h *host) assemble(ctx context.Context, turn session.Turn) (all []sizedPart
 	c, err := h.conversationFor(ctx, turn)
 	if err != nil {
 		printNotice(fmt.Sprintf("%v. This is for a model without a profile.", err))
-		c = h.mainAgent().converse(new(model.Model), cmp.Or(h.settings.Model.ContextWindow, assumedWindow))
+		c = h.mainAgent().converse(new(model.Model), cmp.Or(h.settings.Model.ContextWindow, assumedWindow), 0)
 	}
 	add := func(isProse bool, parts ...prompt.Part) {
 		for _, part := range parts {

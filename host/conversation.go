@@ -12,6 +12,7 @@ import (
 	"cinch/host/session"
 	"cinch/host/toolset"
 	"cinch/host/window"
+	"cinch/internal/effect"
 	"cinch/internal/event"
 	"cinch/internal/policy"
 )
@@ -19,7 +20,7 @@ import (
 const (
 	// maxChildRounds keeps one child from using up the turn's budget unwatched.
 	maxChildRounds = 200
-	maxOverflows   = 4
+	maxOverflows   = 6
 )
 
 // A conversation is one agent with one model. It keeps the agent's context fit to send.
@@ -31,7 +32,7 @@ type conversation struct {
 	chat   *model.Chat
 	window window.Keeper
 	tools  toolset.Set
-	files  prompt.Files
+	files  *prompt.Files
 	rounds int
 }
 
@@ -46,7 +47,7 @@ func (h *host) runTurn(ctx context.Context, turn session.Turn) event.Stop {
 		h.budget.Reset()
 	}
 	if err == nil && turn.Compacts {
-		return loop.Stopped(ctx, "", c.window.Compact(ctx, turn.Prompt))
+		return loop.Stopped(ctx, "", c.untilItFits(func() error { return c.window.Compact(ctx, turn.Prompt) }))
 	}
 	if err == nil {
 		err = c.recordRequest(ctx, turn)
@@ -69,25 +70,46 @@ func (h *host) conversationFor(ctx context.Context, turn session.Turn) (*convers
 	if err != nil {
 		return nil, err
 	}
-	c := a.converse(m, m.Window(ctx))
+	c := a.converse(m, m.Window(ctx), m.ReplyTokens(ctx))
 	c.start = event.Start{Parent: turn.Parent, Description: turn.Description, Model: name}
 	c.chat = m.NewChat(func(text string) { h.session.Log.Live(a.id, event.TypeDelta, text) }, a.notify)
-	if !a.isChild() {
-		h.main = c
+	if a.isChild() {
+		return c, nil
 	}
+	if h.main != nil {
+		c.files = h.main.files
+	} else if h.session.Inherited > 0 {
+		c.recallFiles(ctx)
+	}
+	h.main = c
 	return c, nil
 }
 
-func (a agent) converse(m *model.Model, tokens int) *conversation {
-	c := &conversation{agent: a, model: m}
+// recallFiles takes over the files that the agent saw in earlier processes.
+func (c *conversation) recallFiles(ctx context.Context) {
+	var effects [][]effect.Effect
+	for e := range c.session.Log.Follow(ctx, 0) {
+		if e.Type == event.TypeVerdict && e.Agent == c.id && e.Judged.Decision != policy.Deny {
+			effects = append(effects, e.Judged.Effects)
+		}
+		if e.Seq == c.session.Inherited {
+			c.files.Recall(effects, e.Time)
+			return
+		}
+	}
+}
+
+func (a agent) converse(m *model.Model, windowTokens, replyTokens int) *conversation {
+	c := &conversation{agent: a, model: m, files: new(prompt.Files)}
 	c.window = window.Keeper{
-		Window:  tokens,
+		Window:  windowTokens,
+		Reply:   replyTokens,
 		History: c.history,
 		Commit: func(compaction *event.Compaction) error {
 			return a.log(event.Event{Type: event.TypeCompaction, Compaction: compaction})
 		},
 		Summarise: func(ctx context.Context, request event.Agent, tokens int) (*event.Message, error) {
-			return a.budget.Spend(tokens, func() (*event.Message, error) { return m.NewChat(func(string) {}, a.notify).Ask(ctx, request) })
+			return a.budget.Spend(tokens, m.InputDollars(tokens), func() (*event.Message, error) { return m.NewChat(func(string) {}, a.notify).Ask(ctx, request) })
 		},
 		Surroundings: func(ctx context.Context) string { return c.environment(ctx) + c.news(ctx) },
 	}
@@ -132,8 +154,7 @@ func (c *conversation) news(ctx context.Context) string {
 	return window.Section("status", window.Clip(c.pool.Context(ctx, c.caller()), c.window.Room()/10))
 }
 
-// ask compacts and tries again if the provider finds the context longer than was reckoned.
-func (c *conversation) ask(ctx context.Context) (*event.Message, error) {
+func (c *conversation) ask(ctx context.Context) (reply *event.Message, err error) {
 	if c.rounds++; c.isChild() && c.rounds > maxChildRounds {
 		return nil, fmt.Errorf("%w: not done after %d rounds, which is all that a subagent gets", loop.ErrOutOfBudget, maxChildRounds)
 	}
@@ -142,14 +163,23 @@ func (c *conversation) ask(ctx context.Context) (*event.Message, error) {
 			return nil, err
 		}
 	}
+	err = c.untilItFits(func() (err error) {
+		reply, err = c.askOnce(ctx)
+		return err
+	})
+	return reply, err
+}
+
+// untilItFits tries again with less room while the provider finds a request longer than was reckoned.
+func (c *conversation) untilItFits(try func() error) error {
 	for overflows := 0; ; overflows++ {
-		reply, err := c.askOnce(ctx)
+		err := try()
 		overflow, ok := errors.AsType[*model.Overflow](err)
 		if errors.Is(err, window.ErrTooSmall) || ok && overflows == maxOverflows {
-			return nil, fmt.Errorf("%w: %w", loop.ErrOutOfBudget, err)
+			return fmt.Errorf("%w: %w", loop.ErrOutOfBudget, err)
 		}
 		if !ok {
-			return reply, err
+			return err
 		}
 		c.notify(overflow.Error() + "; making it shorter")
 		c.window.Overflowed(overflow.Window)
@@ -164,7 +194,7 @@ func (c *conversation) askOnce(ctx context.Context) (*event.Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply, err := c.budget.Spend(tokens, func() (*event.Message, error) { return c.chat.Ask(ctx, history) })
+	reply, err := c.budget.Spend(tokens, c.model.InputDollars(tokens), func() (*event.Message, error) { return c.chat.Ask(ctx, history) })
 	if err == nil {
 		c.window.Counted(reply.Usage.Input)
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"cinch/host/loop"
 	"cinch/host/prompt"
 	"cinch/host/session"
 	"cinch/host/window"
@@ -25,6 +26,9 @@ func (c *conversation) recordRequest(ctx context.Context, turn session.Turn) err
 	request, _, err := c.request(ctx, turn)
 	if err != nil {
 		return err
+	}
+	if err := c.window.Admit(request); err != nil { // once in the log, it would block every later turn
+		return fmt.Errorf("%w: %w", loop.ErrOutOfBudget, err)
 	}
 	return c.record(request)
 }
@@ -54,6 +58,8 @@ func (c *conversation) request(ctx context.Context, turn session.Turn) (request 
 // An attachment is a call that reads a file or lists a folder, or else a server's resource.
 type attachment struct {
 	name, tool, arguments string
+	// isCertain is false for what may be only text, such as the import alias @/lib.
+	isCertain bool
 }
 
 // attachments share two fifths of the room, and add their images to the request. Files are
@@ -67,8 +73,11 @@ func (c *conversation) attachments(ctx context.Context, request *event.Message, 
 	for i, a := range wanted {
 		limit := max(leastAttachmentBytes, room/(len(wanted)-i+min(1, len(input))))
 		result, err := c.fetch(ctx, a, limit)
-		if err != nil {
+		if err != nil && a.isCertain {
 			return nil, fmt.Errorf("cannot attach %s: %w", a.name, err)
+		} else if err != nil {
+			c.notify(fmt.Sprintf("@%s is not attached: %v", a.name, err))
+			continue
 		}
 		request.Images, room = append(request.Images, result.Images...), room-window.MessageBytes(result)
 		parts = append(parts, prompt.Part{Name: "attachment", Source: a.name, Text: window.Section(fmt.Sprintf("attachment name=%q", a.name), result.Text)})
@@ -101,7 +110,7 @@ func (c *conversation) mentioned(text string) (wanted []attachment, err error) {
 		for _, reading := range slices.Backward(mention.Readings) {
 			found = cmp.Or(c.attachmentFor(reading, found.name == ""), found)
 		}
-		switch {
+		switch found.isCertain = found.isCertain || mention.IsCertain; {
 		case found.name == "" && mention.IsCertain:
 			return nil, fmt.Errorf("cannot attach %s: there is no such file", mention.Readings[len(mention.Readings)-1].Name)
 		case found.name != "" && !slices.Contains(wanted, found):
@@ -120,14 +129,14 @@ func (c *conversation) attachmentFor(r prompt.Reading, mayBeResource bool) attac
 	arguments, _ := json.Marshal(map[string]any{"filePath": r.Name, "path": r.Name, "startLine": r.First, "endLine": r.Last})
 	if _, err := os.Stat(path); err != nil {
 		if server, uri, _ := strings.Cut(r.Name, ":"); mayBeResource && r.First == 0 && strings.Contains(uri, ":") && c.pool.HasServer(server) {
-			return attachment{name: r.Name}
+			return attachment{name: r.Name, isCertain: true}
 		}
 		return attachment{}
 	}
 	if workspace.IsFolder(path) {
-		return attachment{r.Name, "list_dir", string(arguments)}
+		return attachment{name: r.Name, tool: "list_dir", arguments: string(arguments)}
 	}
-	return attachment{r.Name, "read_file", string(arguments)}
+	return attachment{name: r.Name, tool: "read_file", arguments: string(arguments)}
 }
 
 // expandPrompt replaces /mcp.SERVER.PROMPT NAME=VALUE... with that server's prompt. Words

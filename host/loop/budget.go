@@ -19,7 +19,7 @@ type Budget struct {
 
 	mu    sync.Mutex
 	spent Limits
-	// lastDollars is the best guess at what the next request will cost.
+	// lastDollars stands in for the next request's cost where that is more than its input's.
 	lastDollars float64
 }
 
@@ -30,31 +30,30 @@ func (b *Budget) Reset() {
 	b.spent, b.lastDollars = Limits{}, 0
 }
 
-// Spend makes a request of about so many tokens, unless that would break a limit. The
+// Spend makes a request of about so many tokens and dollars of input, unless that would break a limit. The
 // guess is charged while it runs, and stays charged if the provider reports nothing.
-func (b *Budget) Spend(tokens int, request func() (*event.Message, error)) (*event.Message, error) {
-	guess, err := b.reserve(tokens)
+func (b *Budget) Spend(tokens int, dollars float64, request func() (*event.Message, error)) (*event.Message, error) {
+	guess, err := b.reserve(tokens, dollars)
 	if err != nil {
 		return nil, err
 	}
 	reply, err := request()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.spent.Dollars -= guess.Dollars
 	switch {
 	case err != nil:
-		b.spent.Rounds, b.spent.Tokens = b.spent.Rounds-1, b.spent.Tokens-guess.Tokens
+		b.spent = Limits{b.spent.Rounds - 1, b.spent.Tokens - guess.Tokens, b.spent.Dollars - guess.Dollars}
 	case reply.Usage.Input > 0:
 		b.spent.Tokens += reply.Usage.Input + reply.Usage.Output - guess.Tokens
-		b.spent.Dollars, b.lastDollars = b.spent.Dollars+reply.Usage.Dollars, reply.Usage.Dollars
+		b.spent.Dollars, b.lastDollars = b.spent.Dollars+reply.Usage.Dollars-guess.Dollars, reply.Usage.Dollars
 	}
 	return reply, err
 }
 
-func (b *Budget) reserve(tokens int) (guess Limits, err error) {
+func (b *Budget) reserve(tokens int, dollars float64) (guess Limits, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	guess = Limits{1, tokens, b.lastDollars}
+	guess = Limits{1, tokens, max(dollars, b.lastDollars)}
 	switch after := (Limits{b.spent.Rounds + 1, b.spent.Tokens + tokens, b.spent.Dollars + guess.Dollars}); {
 	case b.Rounds > 0 && after.Rounds > b.Rounds:
 		return guess, fmt.Errorf("%w: not done after %d rounds (--max-rounds)", ErrOutOfBudget, b.spent.Rounds)

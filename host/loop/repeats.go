@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"cinch/internal/event"
+	"cinch/internal/workspace"
 )
 
 const (
@@ -29,6 +30,7 @@ type repeats struct {
 	began time.Time
 	// known holds the last few different rounds, and recent all since the last of those.
 	known, recent []uint64
+	isNudged      bool
 }
 
 func (r *repeats) begin(calls []event.Call) {
@@ -40,7 +42,7 @@ func (r *repeats) begin(calls []event.Call) {
 }
 
 func (r *repeats) add(result *event.Message) {
-	maphash.WriteComparable(&r.round, result.Text)
+	maphash.WriteComparable(&r.round, workspace.WithoutJobLogNames(result.Text))
 	for _, image := range result.Images {
 		_, _ = r.round.Write(image.Data) // it never fails
 	}
@@ -50,13 +52,14 @@ func (r *repeats) add(result *event.Message) {
 func (r *repeats) end(record func(*event.Message) error) error {
 	round := r.round.Sum64()
 	if !slices.Contains(r.known, round) || time.Since(r.began) >= waitingTime {
-		r.recent, r.known = nil, append(r.known[max(0, len(r.known)+1-longestCycle):], round)
+		r.recent, r.isNudged, r.known = nil, false, append(r.known[max(0, len(r.known)+1-longestCycle):], round)
 	}
 	r.recent = append(r.recent, round)
 	switch times := len(slices.DeleteFunc(slices.Clone(r.recent), func(other uint64) bool { return other != round })); {
 	case times >= stopAt:
 		return fmt.Errorf("%w: the model made the same calls with the same results %d times", ErrOutOfBudget, times)
-	case times == nudgeAt && round == r.recent[0]:
+	case times == nudgeAt && !r.isNudged:
+		r.isNudged = true
 		return record(&event.Message{Role: event.User, Context: strings.TrimSpace(nudge)})
 	}
 	return nil

@@ -3,8 +3,8 @@ package model
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
+	"net/http"
 	"time"
 
 	"cinch/host/model/wire"
@@ -14,6 +14,8 @@ import (
 const (
 	// A model may think, or write a long call, for minutes without a sign.
 	defaultIdleSeconds = 300
+	// mostIdleTimes bounds a whole reply, which a server could keep alive with pings for ever.
+	mostIdleTimes = 12
 	// drainTimeout is how long a finished stream gets to close, so that its
 	// connection can be used again.
 	drainTimeout = 100 * time.Millisecond
@@ -49,7 +51,9 @@ func (c *Chat) Ask(ctx context.Context, agent event.Agent) (*event.Message, erro
 		case c.lowerOutput(f):
 			continue
 		}
-		if overflow := overflowOf(f); overflow != nil {
+		// A gateway's limit on bytes is more likely passed by an image than by the text.
+		isImageTooLarge := f.status == http.StatusRequestEntityTooLarge && c.request.Contents().HasImages
+		if overflow := overflowOf(f); overflow != nil && !isImageTooLarge {
 			return nil, overflow
 		}
 		if c.concede(f, agent) {
@@ -64,9 +68,9 @@ func (c *Chat) Ask(ctx context.Context, agent event.Agent) (*event.Message, erro
 
 func (c *Chat) attempt(ctx context.Context, agent event.Agent) (*event.Message, *failure) {
 	p, body := c.model.provider, c.request.Encode(agent)
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	idle := seconds(cmp.Or(p.IdleSeconds, defaultIdleSeconds))
+	ctx, cancel := context.WithTimeout(ctx, mostIdleTimes*idle)
+	defer cancel()
 	watchdog := time.AfterFunc(2*idle, cancel)
 	defer watchdog.Stop()
 
@@ -86,7 +90,7 @@ func (c *Chat) attempt(ctx context.Context, agent event.Agent) (*event.Message, 
 		}
 		f = p.unreadable(err)
 	}
-	if errors.Is(ctx.Err(), context.Canceled) {
+	if ctx.Err() != nil {
 		f = p.silent()
 	}
 	return nil, f

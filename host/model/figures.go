@@ -44,3 +44,8 @@ func cost(prices *config.Prices, usage event.Usage) float64 {
 		float64(usage.CacheWrite)*cmp.Or(prices.CacheWrite, prices.Input) +
 		float64(usage.Output)*prices.Output) / 1e6
 }
+
+// InputDollars is the price of so many tokens of input, none of them cached.
+func (m *Model) InputDollars(tokens int) float64 {
+	return cost(m.profile.Prices, event.Usage{Input: tokens})
+}

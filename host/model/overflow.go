@@ -71,6 +71,14 @@ func (m *Model) maxOutput(ctx context.Context) int {
 	return max(1, min(cmp.Or(m.profile.MaxOutput, defaultOutput), mostOutput, m.Window(ctx)/4))
 }
 
+// ReplyTokens is how much of the window a request must leave free.
+func (m *Model) ReplyTokens(ctx context.Context) int {
+	if m.provider.format == wire.Messages {
+		return m.maxOutput(ctx)
+	}
+	return defaultOutput
+}
+
 // lowerOutput reports whether the limit on the reply was rejected, and is now lower.
 func (c *Chat) lowerOutput(f *failure) bool {
 	if c.request.Format != wire.Messages || f.status != http.StatusBadRequest || !blamesOutput().MatchString(f.body) {

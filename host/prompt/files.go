@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"cinch/internal/cli"
 	"cinch/internal/effect"
@@ -25,6 +26,7 @@ type Files struct {
 
 type seenFile struct {
 	path string
+	// info is nil for a file that is known to have changed.
 	info fs.FileInfo
 }
 
@@ -43,6 +45,20 @@ func (f *Files) Saw(effects []effect.Effect) {
 	}
 }
 
+// Recall takes the effects of calls that all ended by a given time.
+func (f *Files) Recall(calls [][]effect.Effect, ended time.Time) {
+	for _, effects := range calls[max(0, len(calls)-10*maxFiles):] {
+		f.Saw(effects)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for i, file := range f.seen {
+		if file.info.ModTime().After(ended) {
+			f.seen[i].info = nil
+		}
+	}
+}
+
 // Changed tells of the workspace's files that have changed since, each only once.
 func (f *Files) Changed(ws workspace.Workspace) string {
 	f.mu.Lock()
@@ -50,7 +66,7 @@ func (f *Files) Changed(ws workspace.Workspace) string {
 	var names []string
 	f.seen = slices.DeleteFunc(f.seen, func(file seenFile) bool {
 		now, err := os.Stat(file.path)
-		changed := err != nil || now.Size() != file.info.Size() || !now.ModTime().Equal(file.info.ModTime())
+		changed := err != nil || file.info == nil || now.Size() != file.info.Size() || !now.ModTime().Equal(file.info.ModTime())
 		if changed && ws.Contains(file.path) {
 			names = append(names, workspace.Spell(ws.Name(file.path)))
 		}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // A Mention is a file, a folder or a resource that a prompt may name.
@@ -38,6 +39,9 @@ func Mentions(text string) (found []Mention) {
 			continue
 		}
 		for _, parts := range mentionPattern().FindAllStringSubmatch(prose, -1) {
+			if !strings.ContainsFunc(parts[2], func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+				continue
+			}
 			mention := Mention{IsCertain: parts[1] != "@"}
 			for _, word := range slices.Compact([]string{parts[2], strings.TrimRight(strings.TrimSuffix(parts[2], "'s"), `.,;:!?)]'`)}) {
 				if word != "" {

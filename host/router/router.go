@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/sourcegraph/conc/iter"
@@ -151,20 +152,31 @@ func (r Router) run(ctx context.Context, call event.Call) (*event.Message, error
 		}
 		return r.CallOwn(tool.Name, arguments)
 	}
+	var unasked atomic.Pointer[string]
 	result, err := tool.Call(ctx, mcpclient.Request{
 		Arguments: arguments,
 		Caller:    r.Caller,
 		Progress:  r.Progress,
 		Judge:     judge,
 		Ask: func(ctx context.Context, form *mcp.ElicitParams) *mcp.ElicitResult {
-			if answer := r.Ask(ctx, event.Question{Tool: call.Name, Message: form.Message, Schema: form.RequestedSchema}); answer.Accepted {
+			answer := r.Ask(ctx, event.Question{Tool: call.Name, Message: form.Message, Schema: form.RequestedSchema})
+			switch {
+			case answer.Accepted:
 				return &mcp.ElicitResult{Action: "accept", Content: answer.Content}
+			case answer.Reason != "" && !tool.IsBundled(): // to decline would say that the user refused
+				remark := fmt.Sprintf("\n[The tool asked the user %q, but %s.]", cli.OneLine(form.Message, 200), answer.Reason)
+				unasked.Store(&remark)
+				return &mcp.ElicitResult{Action: "cancel"}
 			}
 			return &mcp.ElicitResult{Action: "decline"}
 		},
 	})
-	if err == nil {
-		r.Finish(tool, passed, result)
+	if err != nil {
+		return nil, err
 	}
-	return result, err
+	if remark := unasked.Load(); remark != nil {
+		result.Text += *remark
+	}
+	r.Finish(tool, passed, result)
+	return result, nil
 }

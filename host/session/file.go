@@ -39,11 +39,18 @@ func (s *Session) create() error {
 	if err != nil {
 		return fmt.Errorf("cannot create the session's log (%w); set XDG_STATE_HOME to a writable folder", err)
 	}
-	s.Log = newLog(file, s.options.Secrets)
+	s.Log = s.newLog(file)
 	_, err = s.Log.Append(event.Event{Agent: event.MainAgent, Type: event.TypeSession, Session: &event.Session{
 		Version: event.FormatVersion, ID: s.ID, Workspace: s.options.Workspace,
 	}})
 	return err
+}
+
+func (s *Session) newLog(file io.WriteCloser) *Log {
+	if s.options.Unstored {
+		return newLog(file, "", s.options.Secrets)
+	}
+	return newLog(file, s.Path, s.options.Secrets)
 }
 
 // openToAppend makes this process the log's only writer.
@@ -77,7 +84,7 @@ func (s *Session) resume() (err error) {
 	}
 	file, err := s.openToAppend(0)
 	if err == nil {
-		s.Log = newLog(file, s.options.Secrets)
+		s.Log = s.newLog(file)
 		if err = s.replay(); err != nil {
 			file.Close()
 		}
@@ -93,17 +100,19 @@ func (s *Session) resume() (err error) {
 }
 
 func (s *Session) replay() error {
+	var header *event.Session
 	whole, err := read(s.Path, func(e event.Event) bool {
-		s.Log.replay(e)
+		header = cmp.Or(header, e.Session)
+		s.Log.apply(e)
 		return true
 	})
 	switch {
 	case err != nil:
 		return err
-	case s.Log.seq == 0:
+	case header == nil:
 		return errors.New("its log is empty")
-	case s.Log.events[0].Session.Workspace != s.options.Workspace:
-		return fmt.Errorf("its workspace is %s; run cinch there", s.Log.events[0].Session.Workspace)
+	case header.Workspace != s.options.Workspace:
+		return fmt.Errorf("its workspace is %s; run cinch there", header.Workspace)
 	case s.options.Unstored:
 		return nil
 	}

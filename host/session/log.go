@@ -15,9 +15,13 @@ import (
 	"cinch/internal/event"
 )
 
-const maxLiveEvents = 4096
+const (
+	maxLiveEvents = 4096
+	// keptEvents stay in memory. A follower that is further behind reads the file.
+	keptEvents = 64
+)
 
-// A Log is a session's events: in its file, and in memory for those who follow.
+// A Log is a session's events: in its file, and the latest in memory for those who follow.
 // A follower reads at its own pace, and never holds up the writer.
 type Log struct {
 	secrets [][]byte
@@ -29,6 +33,8 @@ type Log struct {
 	broken error
 	seq    int
 	state  event.State
+	// path is empty if the events are not stored.
+	path   string
 	events []event.Event
 	// live holds the latest events that are not stored. A follower that falls
 	// further behind misses some, and nothing else.
@@ -38,8 +44,8 @@ type Log struct {
 	grown chan struct{}
 }
 
-func newLog(file io.WriteCloser, secrets []string) *Log {
-	log := &Log{file: file, grown: make(chan struct{})}
+func newLog(file io.WriteCloser, path string, secrets []string) *Log {
+	log := &Log{file: file, path: path, grown: make(chan struct{})}
 	for _, secret := range secrets {
 		// A placeholder such as "sk-no-key-required" may stand in the user's own files.
 		if len(secret) >= 16 && strings.ContainsAny(secret, "0123456789") {
@@ -68,8 +74,7 @@ func (l *Log) Append(e event.Event) (seq int, err error) {
 	if err != nil {
 		l.broken = fmt.Errorf("cannot write the session's log: %w", err)
 	}
-	l.state.Apply(e)
-	l.events = append(l.events, e)
+	l.apply(e)
 	l.wake()
 	return e.Seq, l.broken
 }
@@ -125,10 +130,32 @@ func (l *Log) Agent(id string) event.Agent {
 	return event.Agent{}
 }
 
-// replay takes over an event from the file.
-func (l *Log) replay(e event.Event) {
+func (l *Log) apply(e event.Event) {
+	if len(l.events) >= 2*keptEvents && l.path != "" && l.broken == nil {
+		l.events = slices.Clone(l.events[len(l.events)-keptEvents:])
+	}
 	l.seq, l.events = e.Seq, append(l.events, e)
 	l.state.Apply(e)
+}
+
+// length is the Seq of the latest event.
+func (l *Log) length() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.seq
+}
+
+// catchUp yields from the file the events that have left memory.
+// If the file is gone, so are they.
+func (l *Log) catchUp(after, until int, yield func(event.Event) bool) (more bool) {
+	more = true
+	if after < until {
+		_, _ = read(l.path, func(e event.Event) bool {
+			more = e.Seq <= after || yield(e)
+			return more && e.Seq < until
+		})
+	}
+	return more
 }
 
 // Follow yields the events after a sequence number, and then each new one,
@@ -140,9 +167,13 @@ func (l *Log) Follow(ctx context.Context, after int) iter.Seq[event.Event] {
 	return func(yield func(event.Event) bool) {
 		for next := max(0, after); ; {
 			l.mu.Lock()
-			stored, live, grown := l.events[min(next, len(l.events)):], l.live[max(0, nextLive-l.liveDropped):], l.grown
-			next, nextLive = next+len(stored), l.liveDropped+len(l.live)
+			seen, gone := next, l.seq-len(l.events)
+			stored, live, grown := l.events[min(max(0, next-gone), len(l.events)):], l.live[max(0, nextLive-l.liveDropped):], l.grown
+			next, nextLive = max(next, l.seq), l.liveDropped+len(l.live)
 			l.mu.Unlock()
+			if !l.catchUp(seen, gone, yield) {
+				return
+			}
 			for len(stored)+len(live) > 0 {
 				from := &stored
 				if len(stored) == 0 || len(live) > 0 && live[0].Parent < stored[0].Seq {

@@ -70,3 +70,30 @@ func TestFormContentIsNotLogged(t *testing.T) {
 		t.Errorf("got %+v, and the log:\n%s", answer, file)
 	}
 }
+
+func TestALateFollowerGetsEveryEventOnce(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	s, err := New(t.Context(), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const count, after = 10 * keptEvents, 5
+	for range count {
+		s.Log.Notice(event.MainAgent, "a")
+	}
+	want := after + 1
+	for e := range s.Log.Follow(t.Context(), after) {
+		if e.Seq != want {
+			t.Fatalf("got event %d, want %d", e.Seq, want)
+		}
+		if want++; e.Seq == count { // the log runs ahead once more
+			for range count {
+				s.Log.Notice(event.MainAgent, "b")
+			}
+			_ = s.Close()
+		}
+	}
+	if want != 2*count+2 || len(s.Log.events) > 2*keptEvents {
+		t.Errorf("it ended before event %d, with %d in memory", want, len(s.Log.events))
+	}
+}

@@ -190,7 +190,11 @@ func (s *Session) obey(connected context.Context, command event.Command) (iter.S
 func (s *Session) runChild(connected context.Context, rights access, task event.Task) (iter.Seq[event.Event], error) {
 	ctx, cancel := context.WithCancel(rights.call)
 	context.AfterFunc(connected, cancel)
-	events := s.Log.Follow(connected, 0)
+	after := s.Log.length()
+	if rights.full {
+		after = 0
+	}
+	events := s.Log.Follow(connected, after)
 	child, err := s.delegate(ctx, rights.parent, task)
 	if err != nil {
 		return nil, err

@@ -29,14 +29,21 @@ func (s *Set) search(arguments json.RawMessage) (*event.Message, error) {
 	if len(found) == 0 {
 		return &event.Message{Text: "[No tool matches. Try other words. There are: " + describe(s.deferred) + "]"}, nil
 	}
-	lines := []string{"You can now call:"}
-	for _, tool := range found {
-		lines = append(lines, fmt.Sprintf("%s: %s", tool.Name, cli.OneLine(tool.Description, 120)))
-	}
 	for _, tool := range slices.Backward(found) { // the best is the last to go
-		if !slices.Contains(s.Offered, tool) {
+		if s.fits(tool) && !slices.Contains(s.Offered, tool) {
 			s.found = append(slices.DeleteFunc(s.found, func(name string) bool { return name == tool.Name }), tool.Name)
 		}
+	}
+	var lines []string
+	offered := s.offeredFinds()
+	for _, tool := range found {
+		state := "available now"
+		if !s.fits(tool) {
+			state = "too large for this context window"
+		} else if !slices.Contains(offered, tool) {
+			state = "search for this name to get it"
+		}
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", tool.Name, state, cli.OneLine(tool.Description, 120)))
 	}
 	return &event.Message{Text: strings.Join(lines, "\n")}, nil
 }

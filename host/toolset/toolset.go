@@ -65,6 +65,7 @@ type Set struct {
 	deferred     []*mcpclient.Tool
 	// found names the deferred tools that are offered, oldest first.
 	found []string
+	room  int
 }
 
 // Recall takes over what an earlier process had found.
@@ -85,7 +86,7 @@ func (s *Set) Update(tools []*mcpclient.Tool, without []string, room int) {
 			foreign, foreignBytes = foreign+1, foreignBytes+window.ToolBytes(tool.ToolSpec)
 		}
 	}
-	s.All, s.Offered, s.deferred = append(slices.Clip(tools), todoTool()), nil, nil
+	s.All, s.Offered, s.deferred, s.room = append(slices.Clip(tools), todoTool()), nil, nil, room
 	for _, tool := range s.All {
 		isDeferred := foreign > maxForeignTools || foreignBytes > min(maxForeignBytes, room/8)
 		if tool.IsBundled() || IsOwn(tool) {
@@ -102,7 +103,7 @@ func (s *Set) Update(tools []*mcpclient.Tool, without []string, room int) {
 	if len(s.deferred) > 0 {
 		search := *searchTool()
 		search.Description += " " + describe(s.deferred)
-		s.All, s.Offered = append(s.All, &search), slices.Concat(s.Offered, []*mcpclient.Tool{&search}, s.foundWithin(min(maxFoundBytes, room/5)))
+		s.All, s.Offered = append(s.All, &search), slices.Concat(s.Offered, []*mcpclient.Tool{&search}, s.offeredFinds())
 	}
 }
 
@@ -113,10 +114,14 @@ func hasOtherEditor(tools []*mcpclient.Tool, without []string) bool {
 	})
 }
 
-func (s *Set) foundWithin(limit int) (found []*mcpclient.Tool) {
+// fits reports whether a tool is small enough to be offered, were it the only one found.
+func (s *Set) fits(tool *mcpclient.Tool) bool { return window.ToolBytes(tool.ToolSpec) <= s.room*2/5 }
+
+func (s *Set) offeredFinds() (found []*mcpclient.Tool) {
+	limit := min(maxFoundBytes, s.room/5)
 	for _, name := range slices.Backward(s.found) {
 		if at := slices.IndexFunc(s.deferred, func(t *mcpclient.Tool) bool { return t.Name == name }); at >= 0 {
-			if size := window.ToolBytes(s.deferred[at].ToolSpec); size <= limit {
+			if size := window.ToolBytes(s.deferred[at].ToolSpec); size <= limit || found == nil && s.fits(s.deferred[at]) {
 				found, limit = append(found, s.deferred[at]), limit-size
 			}
 		}

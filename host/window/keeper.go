@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"cinch/internal/event"
 )
@@ -14,8 +15,8 @@ var ErrTooSmall = errors.New("the context window is too small")
 
 // A Keeper looks after one agent's context. It is not safe for concurrent use.
 type Keeper struct {
-	// Window is the model's, in tokens.
-	Window int
+	// Window is the model's, in tokens. Reply is kept free, up to a quarter of it.
+	Window, Reply int
 	// History returns the agent as the log has it now, and Commit adds to the log.
 	History func() event.Agent
 	Commit  func(*event.Compaction) error
@@ -31,7 +32,7 @@ type Keeper struct {
 
 // Room returns how many bytes a request may have.
 func (k *Keeper) Room() int {
-	room := (k.Window - min(k.Window/4, maxReplyTokens)) * bytesPerToken
+	room := (k.Window - min(k.Window/4, k.Reply)) * bytesPerToken
 	if k.ceiling > 0 {
 		return min(room, k.ceiling)
 	}
@@ -47,12 +48,27 @@ func (k *Keeper) Fit(ctx context.Context) (agent event.Agent, tokens int, err er
 		}
 		agent = k.History()
 	}
-	size := k.meter.measure(agent)
-	if size > k.Room() {
-		return agent, 0, fmt.Errorf("%w: the prompt, tools and request take about %d tokens, and %d are left beside the reply (--context-window)",
-			ErrTooSmall, Tokens(size), Tokens(k.Room()))
+	if k.meter.measure(agent) > k.Room() { // as a last resort, results go that the model has not seen
+		if err := k.commit(prune(agent.Messages, len(agent.Messages), k.Room()-startBytes(agent.Start))); err != nil {
+			return agent, 0, err
+		}
+		agent = k.History()
 	}
-	return agent, Tokens(size), nil
+	size := k.meter.measure(agent)
+	return agent, Tokens(size), k.check(size)
+}
+
+// Admit fails for a request that no compaction could make room for.
+func (k *Keeper) Admit(request *event.Message) error {
+	return k.check(startBytes(k.History().Start) + MessageBytes(request))
+}
+
+func (k *Keeper) check(size int) error {
+	if size <= k.Room() {
+		return nil
+	}
+	return fmt.Errorf("%w: the prompt, tools and request take about %d tokens, and %d are left beside the reply (--context-window)",
+		ErrTooSmall, Tokens(size), Tokens(k.Room()))
 }
 
 // Counted takes the provider's count of what [Keeper.Fit] last returned.
@@ -60,11 +76,16 @@ func (k *Keeper) Counted(tokens int) { k.meter.correct(tokens) }
 
 // Overflowed takes the provider's word that that was too long. window is 0 if it named none.
 func (k *Keeper) Overflowed(window int) {
+	size := min(k.meter.measure(k.History()), k.Room())
 	if window > 0 {
 		k.Window = min(k.Window, window)
 	}
-	if size := k.meter.bytes + k.meter.surplus; size <= k.Room() {
+	switch {
+	case k.Room() < size:
+	case k.ceiling == 0:
 		k.ceiling = size * 3 / 4
+	default:
+		k.ceiling = size / 2
 	}
 }
 
@@ -72,27 +93,51 @@ func (k *Keeper) Overflowed(window int) {
 // Dropping old output is tried first, as it is free and loses the least.
 func (k *Keeper) compact(ctx context.Context, agent event.Agent) error {
 	free := k.free(agent)
-	pruning := prune(agent.Messages, lastRound(agent.Messages), free/2)
-	if MessageBytes(pruning.Of(agent.Messages)...) > free/2 {
+	target := k.carried(agent) + free/2
+	pruning := prune(agent.Messages, lastRound(agent.Messages), target)
+	if MessageBytes(pruning.Of(agent.Messages)...) > target {
 		if done, err := k.summarise(ctx, agent, tailWithin(agent.Messages, free/4, free/2), ""); done || err != nil {
 			return err
 		}
-	}
-	if len(pruning.Pruned) == 0 {
-		return nil
 	}
 	return k.commit(pruning)
 }
 
 func (k *Keeper) commit(c *event.Compaction) error {
+	if len(c.Pruned) == 0 && c.Summary == nil {
+		return nil
+	}
 	k.meter = meter{}
 	return k.Commit(c)
 }
 
-// free is the room for messages, in bytes as they are measured.
-func (k *Keeper) free(agent event.Agent) int {
+// measuredRoom is the room in bytes as they are measured, before the provider's correction.
+func (k *Keeper) measuredRoom(agent event.Agent) int {
 	size := k.meter.measure(agent)
-	return int(int64(k.Room())*int64(min(size, k.meter.bytes))/int64(size)) - startBytes(agent.Start)
+	return int(int64(k.Room()) * int64(min(size, k.meter.bytes)) / int64(size))
+}
+
+// free is what is left of that for all that a compaction can take out.
+func (k *Keeper) free(agent event.Agent) int {
+	return max(0, k.measuredRoom(agent)-startBytes(agent.Start)-k.carried(agent))
+}
+
+func (k *Keeper) carried(agent event.Agent) int {
+	words, _ := k.openRequests(agent)
+	return sizeOf(words) + sizeOf(agent.Todos)
+}
+
+// openRequests joins the requests that have had no answer, such as a task and a later
+// "go on", and says where they start. All but the last must fit in half the room.
+func (k *Keeper) openRequests(agent event.Agent) (words string, first int) {
+	for first = len(agent.Requests); first > 0 && (words == "" || first > agent.Answered); first-- {
+		longer := strings.TrimSpace(agent.Requests[first-1].Text + "\n\n" + words)
+		if words != "" && sizeOf(longer) > (k.Room()-startBytes(agent.Start))/2 {
+			break
+		}
+		words = longer
+	}
+	return words, first
 }
 
 // Compact summarises the whole context, with an eye to focus if that is given.

@@ -14,8 +14,6 @@ const (
 	// itemBytes is what a wire format puts around a message, a call or a tool.
 	itemBytes  = 80
 	imageBytes = 1600 * bytesPerToken
-	// maxReplyTokens is the most that is kept free for the reply.
-	maxReplyTokens = 16_000
 )
 
 // Tokens estimates those of so many bytes.

@@ -32,17 +32,17 @@ func Section(name, content string) string {
 	return "<" + name + ">\n" + content + "\n</" + tag + ">\n"
 }
 
-// summarise replaces the messages before keep, if the model has said anything among them.
+// summarise replaces the messages before keep, unless those are only one.
 func (k *Keeper) summarise(ctx context.Context, agent event.Agent, keep int, focus string) (done bool, err error) {
+	const maxSummaryBytes = 24_000
 	old, free := agent.Messages[:keep], k.free(agent)
-	if !slices.ContainsFunc(old, func(m *event.Message) bool { return m.Role == event.Assistant }) {
+	if len(old) < 2 && (len(old) == 0 || len(agent.Requests) < 2) {
 		return false, nil
 	}
-	limit := min(free/6, maxReplyTokens/2*bytesPerToken)
-	orders := fmt.Sprintf(text("summarise"), limit/8) + "\n" + Section("focus", focus)
+	limit := min(free/6, maxSummaryBytes)
+	orders := fmt.Sprintf(text("summarise"), max(20, limit/8)) + "\n" + Section("focus", focus)
 	request := event.Agent{Start: &event.Start{System: text("summariser")}}
-	// The same scale as free: the transcript must fit where the conversation did not.
-	record := transcript(old, free+startBytes(agent.Start)-startBytes(request.Start)-2*itemBytes-sizeOf(orders))
+	record := transcript(old, k.measuredRoom(agent)-startBytes(request.Start)-2*itemBytes-sizeOf(orders))
 	request.Messages = []*event.Message{{Role: event.User, Context: Section("transcript", record), Text: orders}}
 	reply, err := k.Summarise(ctx, request, Tokens(startBytes(request.Start)+MessageBytes(request.Messages...)))
 	if err != nil {
@@ -50,33 +50,38 @@ func (k *Keeper) summarise(ctx context.Context, agent event.Agent, keep int, foc
 	}
 	summary := &event.Message{Role: event.User, Model: reply.Model, Usage: reply.Usage}
 	notes := cmp.Or(strings.TrimSpace(reply.Text), transcript(old, limit))
-	summary.Context = k.Surroundings(ctx) + text("compacted") + "\n" + Section("summary", shorten(notes, limit)) + Section("todo-list", agent.Todos)
-	carryRequests(summary, agent, keep, free/6)
+	summary.Context = shorten(k.Surroundings(ctx), max(free/4, leastResultBytes)) + text("compacted") + "\n" + Section("summary", shorten(notes, limit)) + Section("todo-list", agent.Todos)
+	k.carryRequests(summary, agent, keep, free/6)
 	return true, k.commit(&event.Compaction{Replaced: keep, Summary: summary})
 }
 
-// carryRequests adds the user's own words: the current request whatever it takes, and
-// then, within limit, what came with it and the earlier ones.
-func carryRequests(summary *event.Message, agent event.Agent, keep, limit int) {
-	var earlier, attached string
+// carryRequests adds the user's own words that are not kept anyway: the open requests
+// whole, and then, within limit, what came with those and the earlier ones.
+func (k *Keeper) carryRequests(summary *event.Message, agent event.Agent, keep, limit int) {
+	_, firstOpen := k.openRequests(agent)
+	var carried string
+	carry := func(content string, wrap func(string) string) {
+		if content != "" && (sizeOf(wrap(content)) <= limit || limit >= leastResultBytes) {
+			content = wrap(Spill(content, limit-itemBytes))
+			carried, limit = content+carried, limit-sizeOf(content)
+		}
+	}
 	for i, request := range slices.Backward(agent.Requests) {
 		switch {
 		case slices.Contains(agent.Messages[keep:], request):
-		case i == len(agent.Requests)-1:
-			summary.Text = request.Text
-			_, attached, _ = strings.Cut(request.Context, EndOfSurroundings)
-			if size := sizeOf(attached) + imageBytes*len(request.Images); size <= limit {
-				summary.Images, limit = request.Images, limit-size
-			} else {
-				attached = ""
+		case i >= firstOpen && i >= agent.Answered:
+			summary.Text = strings.TrimSpace(request.Text + "\n\n" + summary.Text)
+			if size := imageBytes * len(request.Images); size <= limit {
+				summary.Images, limit = append(summary.Images, request.Images...), limit-size
 			}
+			_, attached, _ := strings.Cut(request.Context, EndOfSurroundings)
+			carry(attached, func(text string) string { return text + "\n" })
 		default:
-			if section := Section("earlier-request", request.Text); sizeOf(section) <= limit {
-				earlier, limit = section+earlier, limit-sizeOf(section)
-			}
+			name := fmt.Sprintf("earlier-request answered=%t", i < agent.Answered)
+			carry(request.Text, func(text string) string { return Section(name, text) })
 		}
 	}
-	summary.Context += earlier + attached
+	summary.Context += carried
 }
 
 // EndOfSurroundings stands in a request's context before what the user attached.

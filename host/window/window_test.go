@@ -25,6 +25,7 @@ func TestAnyConversationStaysWithinItsRoomAndValid(t *testing.T) {
 		state.Apply(event.Event{Type: event.TypeStart, Start: &event.Start{System: strings.Repeat("s", 3000)}})
 		k := &Keeper{
 			Window:       rapid.SampledFrom([]int{4000, 8000, 32_000}).Draw(r, "window"),
+			Reply:        16_000,
 			History:      func() event.Agent { return *state.Agents[""] },
 			Surroundings: func(context.Context) string { return "" },
 			Commit: func(c *event.Compaction) error {
@@ -41,14 +42,14 @@ func TestAnyConversationStaysWithinItsRoomAndValid(t *testing.T) {
 		var request string
 		for round := range 25 {
 			if round%10 == 0 {
-				request = fmt.Sprint("request ", round)
+				request = strings.Repeat("long ", rapid.IntRange(0, k.Room()/15).Draw(r, "request")) + fmt.Sprint("request ", round)
 				add(&event.Message{Role: event.User, Text: request})
 			}
 			agent, tokens, err := k.Fit(r.Context())
 			if err != nil || tokens > k.Window*3/4 {
 				r.Fatalf("%d tokens: %v", tokens, err)
 			}
-			if !slices.ContainsFunc(agent.Messages, func(m *event.Message) bool { return m.Text == request }) {
+			if !slices.ContainsFunc(agent.Messages, func(m *event.Message) bool { return strings.HasSuffix(m.Text, request) }) {
 				r.Fatalf("%q is lost", request)
 			}
 			checkCallsAndResults(r, agent.Messages)

@@ -28,6 +28,8 @@ type Agent struct {
 	Messages []*Message
 	// Requests are all that the user has said, whether or not it is still among the messages.
 	Requests []*Message
+	// Answered counts the first of those, after which the agent has ended a turn.
+	Answered int
 	// Todos is its latest todo list.
 	Todos string
 	// Last is the Seq of its latest event.
@@ -68,6 +70,9 @@ func (a *Agent) add(m *Message) {
 	a.Messages, a.Calls = append(a.Messages, m), a.Calls+len(m.Calls)
 	if m.Role == User && m.Text != "" {
 		a.Requests = append(a.Requests, m)
+	}
+	if m.Role == Assistant && len(m.Calls) == 0 && !m.Cut {
+		a.Answered = len(a.Requests)
 	}
 	if todos, ok := m.Meta[effect.TodosKey].(string); ok {
 		a.Todos = todos

@@ -16,6 +16,8 @@ const (
 	MaxJobLogBytes = 256 << 20
 	// maxAllLogsBytes is what old logs are pruned to, with room for one more.
 	maxAllLogsBytes = 1 << 30
+
+	jobLogNameLength, jobLogSuffix = 16, ".log"
 )
 
 // CreateJobLog makes a file for output that is too long for a result, under a name
@@ -40,5 +42,16 @@ func CreateJobLog() (*os.File, error) {
 			_ = os.Remove(filepath.Join(dir, log.Name()))
 		}
 	}
-	return os.OpenFile(filepath.Join(dir, strings.ToLower(rand.Text()[:16])+".log"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return os.OpenFile(filepath.Join(dir, strings.ToLower(rand.Text()[:jobLogNameLength])+jobLogSuffix), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+}
+
+// WithoutJobLogNames lets two results be compared that differ only in where their rest is saved.
+func WithoutJobLogNames(text string) string {
+	parts := strings.Split(text, jobLogSuffix)
+	for i, part := range parts[:len(parts)-1] {
+		if start := len(part) - jobLogNameLength; start > 0 && os.IsPathSeparator(part[start-1]) {
+			parts[i] = part[:start]
+		}
+	}
+	return strings.Join(parts, jobLogSuffix)
 }
