@@ -2,6 +2,7 @@ package config
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -23,10 +24,23 @@ func (s *secrets) add(value string, shortest int) {
 	}
 }
 
-// note adds a value whose name marks it as secret, and the secret parts of one that is a URL.
+var (
+	// innerName finds a name inside a text: NAME=, "Name":, --name or Bearer.
+	innerName = regexp.MustCompile(`[\w-]+["']?\s*[=:]|(--[\w-]+|(?i:\bbearer))\s`)
+	// innerValue takes the value after it, past a scheme.
+	innerValue = regexp.MustCompile(`^["'\s]*(?:(?i:bearer|basic|token) +)?([^\s"',;&]*)`)
+)
+
+// note adds a value whose name marks it as secret, and the secret parts of one
+// that is a URL, a header or a command line.
 func (s *secrets) note(name, value string) {
 	if namesSecret(name) {
 		s.add(value, shortestKey)
+	}
+	for _, at := range innerName.FindAllStringIndex(value, -1) {
+		if inner := strings.TrimRight(value[at[0]:at[1]], "\"'=: \t\n"); namesSecret(inner) || strings.EqualFold(inner, "bearer") {
+			s.add(innerValue.FindStringSubmatch(value[at[1]:])[1], shortestKey)
+		}
 	}
 	if address, err := url.Parse(value); err == nil && address.Host != "" {
 		password, _ := address.User.Password()

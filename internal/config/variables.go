@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -27,13 +28,35 @@ func (x *expander) expand(text string) string {
 	var out strings.Builder
 	for {
 		before, rest, _ := strings.Cut(text, "${")
-		name, after, closed := strings.Cut(rest, "}")
+		name, after, closed := cutClosingBrace(rest)
 		if !closed {
+			if strings.Contains(rest, "}") {
+				x.fail(errors.New("one of its ${...} variables lacks the closing brace"))
+			}
 			return out.String() + text
 		}
 		out.WriteString(before + x.variable(name))
 		text = after
 	}
+}
+
+// cutClosingBrace passes over pairs of braces, as in ${A:-${HOME}/x}.
+func cutClosingBrace(text string) (inside, after string, found bool) {
+	const maxNesting = 16 // bounds the recursion into defaults
+	depth := 0
+	for i, r := range text {
+		switch {
+		case depth > maxNesting:
+			return "", "", false
+		case r == '{':
+			depth++
+		case r == '}' && depth == 0:
+			return text[:i], text[i+1:], true
+		case r == '}':
+			depth--
+		}
+	}
+	return "", "", false
 }
 
 func (x *expander) variable(name string) string {
@@ -48,7 +71,7 @@ func (x *expander) variable(name string) string {
 		return string(filepath.Separator)
 	}
 	asWritten := "${" + name + "}"
-	if id, isInput := strings.CutPrefix(name, "input:"); isInput {
+	if id, isInput := strings.CutPrefix(name, "input:"); isInput && !strings.Contains(id, "{") {
 		value, isGiven := x.inputs[id]
 		if !isGiven {
 			return asWritten
@@ -63,7 +86,7 @@ func (x *expander) variable(name string) string {
 		x.fail(fmt.Errorf("cinch cannot fill in %s; use ${env:NAME} or ${input:ID}", asWritten))
 		return asWritten
 	case value == "" && hasFallback:
-		return fallback
+		value = x.expand(fallback)
 	case !isSet:
 		x.fail(fmt.Errorf("it uses %s, but %s is not set", asWritten, key))
 		return asWritten
