@@ -69,10 +69,10 @@ func (l serverList) find(name string) (config.Server, error) {
 	}
 	for _, server := range l.loader.Inactive {
 		switch {
-		case server.Name == name && server.Untrusted:
-			return config.Server{}, fmt.Errorf("the server %q is not trusted; review it with 'cinch trust'", name)
+		case server.Name == name && server.Untrusted != "":
+			return config.Server{}, fmt.Errorf("the server %q is skipped: %s", name, server.Untrusted)
 		case server.Name == name:
-			return config.Server{}, fmt.Errorf(`the server %q is disabled; remove "disabled" from %s`, name, server.Source)
+			return config.Server{}, fmt.Errorf(`the server %q is disabled; switch it on in %s`, name, server.Source)
 		}
 	}
 	return config.Server{}, cli.Usagef("there is no server %q; 'cinch mcp list' shows the servers", name)

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"cinch/host/mcpclient"
 	"cinch/internal/cli"
 	"cinch/internal/config"
 	"cinch/internal/proc"
@@ -138,13 +140,19 @@ func mcpRemoveCommand() *cobra.Command {
 			if err == nil && path == "" {
 				err = fmt.Errorf(`no file defines a server %q; to switch off a default one, give it an entry with "disabled": true`, args[0])
 			}
-			if err == nil {
-				err = config.RemoveServer(cmd.Context(), ws, path, args[0])
+			if err != nil {
+				return err
 			}
-			if err == nil {
-				fmt.Println(cli.Printable(fmt.Sprintf("Removed %q from %s.", args[0], ws.Name(path))))
+			before := config.Written(ws, path)
+			if err := config.RemoveServer(cmd.Context(), ws, path, args[0]); err != nil {
+				return err
 			}
-			return err
+			fmt.Println(cli.Printable(fmt.Sprintf("Removed %q from %s.", args[0], ws.Name(path))))
+			i := slices.IndexFunc(before, func(s config.Server) bool { return s.Name == args[0] && s.Source == path })
+			if i < 0 {
+				return nil
+			}
+			return mcpclient.Forget(cmd.Context(), before[i], config.Written(ws, path))
 		},
 	}
 	f.register(cmd.Flags())

@@ -86,8 +86,8 @@ func (f *listFlags) gather(ctx context.Context, names []string) ([]serverReport,
 	}
 	for _, s := range l.loader.Inactive {
 		status := mcpclient.Status{Name: s.Name, State: stateDisabled, Source: s.Source, Target: s.Target, Tools: []string{}}
-		if s.Untrusted {
-			status.State, status.Error = stateUntrusted, "review it with 'cinch trust'"
+		if s.Untrusted != "" {
+			status.State, status.Error = stateUntrusted, s.Untrusted
 		}
 		if !isUnwanted(s.Name) {
 			reports = append(reports, serverReport{Status: status})

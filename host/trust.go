@@ -60,6 +60,9 @@ func review(ctx context.Context, ws workspace.Workspace, loader *config.Loader, 
 		if len(request.Files) > 0 {
 			text += "with the present content of " + strings.Join(request.Files, ", ") + "\n"
 		}
+		if len(request.Changed) > 0 {
+			text += "Changed since you trusted it: " + strings.Join(request.Changed, ", ") + "\n"
+		}
 		fmt.Println(cli.Printable(text))
 	}
 	if os.Getenv(proc.AgentVariable) != "" {

@@ -14,7 +14,7 @@ const thinkingTime = 200 * time.Millisecond
 // wait for a person, who may not see the question until the pool is open.
 func (s *server) ask(ctx context.Context, message string, schema any) event.Answer {
 	if s.pool.options.Ask == nil {
-		return event.Answer{}
+		return event.Answer{Reason: "nobody can be asked"}
 	}
 	defer s.awaitUser(ctx)()
 	return s.pool.options.Ask(ctx, event.Question{Tool: s.name, Message: message, Schema: schema})

@@ -80,7 +80,7 @@ func (s *server) toolMessage(result *mcp.CallToolResult) *event.Message {
 	for _, content := range result.Content {
 		r.add(content)
 	}
-	if len(r.texts) == 0 && result.StructuredContent != nil {
+	if strings.TrimSpace(strings.Join(r.texts, "")) == "" && result.StructuredContent != nil {
 		data, _ := json.Marshal(result.StructuredContent) // it was decoded from JSON
 		r.texts = []string{string(data)}
 	}

@@ -44,6 +44,8 @@ func (x *exchange) elicit(ctx context.Context, question *mcp.ElicitParams) *mcp.
 		result = x.ask(ctx, form)
 	} else if answer := s.ask(ctx, form.Message, form.RequestedSchema); answer.Accepted {
 		result = &mcp.ElicitResult{Action: "accept", Content: answer.Content}
+	} else if answer.Reason != "" || ctx.Err() != nil { // nobody has said no
+		result = &mcp.ElicitResult{Action: "cancel"}
 	}
 	if result.Action != "accept" || question.URL != "" {
 		return &mcp.ElicitResult{Action: result.Action}

@@ -19,6 +19,8 @@ const (
 	// callTimeout is how long another's server may be silent, unless its entry
 	// says otherwise. The bundled ones limit themselves.
 	callTimeout = 5 * time.Minute
+	// pingTime is how long a server that has been silent gets to show that it lives.
+	pingTime = 2 * time.Second
 	// pollPause precedes a round that a server asks for without any question.
 	pollPause = 100 * time.Millisecond
 )
@@ -94,7 +96,9 @@ func (x *exchange) run(ctx context.Context, send sender) error {
 
 func (x *exchange) failure(c *connection, err error) error {
 	if x.ctx.Err() != nil {
-		err = context.Cause(x.ctx)
+		if err = context.Cause(x.ctx); x.server.dropIfWedged(c) {
+			err = fmt.Errorf("%w; it did not answer a ping either, and restarts when it is next used", err)
+		}
 	} else {
 		err = c.explain(err)
 	}
@@ -102,6 +106,21 @@ func (x *exchange) failure(c *connection, err error) error {
 		return fmt.Errorf("the call to the server %q failed, and its effects are unknown: %w", x.server.name, err)
 	}
 	return fmt.Errorf("the request to the server %q failed: %w", x.server.name, err)
+}
+
+// dropIfWedged ends a program that does not answer a ping, unless it may be busy
+// with a call that still has time.
+func (s *server) dropIfWedged(c *connection) bool {
+	if c.isRemote() || slices.ContainsFunc(s.calls.all(), func(x *exchange) bool { return x.ctx.Err() == nil }) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, pingTime)
+	defer cancel()
+	if err := c.session.Ping(ctx, nil); err == nil || isAnswer(err) { // a refusal is a sign of life too
+		return false
+	}
+	c.close()
+	return true
 }
 
 func (x *exchange) answer(questions mcp.InputRequestMap) (answers mcp.InputResponseMap, refusal error) {

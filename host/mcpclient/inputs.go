@@ -39,7 +39,16 @@ func (s *server) input(ctx context.Context, input config.Input) (string, error) 
 		return value, nil
 	}
 	stored := storedInput(input)
-	if value := stored.load(); value != nil {
+	known := func() *string {
+		if s.fresh == nil {
+			return stored.load()
+		}
+		if value, ok := s.fresh[stored]; ok {
+			return &value
+		}
+		return nil
+	}
+	if value := known(); value != nil {
 		return *value, nil
 	}
 	defer s.awaitUser(ctx)()
@@ -47,13 +56,15 @@ func (s *server) input(ctx context.Context, input config.Input) (string, error) 
 		return "", err
 	}
 	defer s.pool.asking.leave()
-	if value := stored.load(); value != nil { // another server has asked meanwhile
+	if value := known(); value != nil { // another server has asked meanwhile
 		return *value, nil
 	}
 	value, answered := s.askInput(ctx, input)
 	switch value = cmp.Or(value, input.Default); {
 	case value == "":
 		return "", fmt.Errorf("it needs the input %q; set %s, or %w", input.ID, input.Variable(), s.runLogin())
+	case s.fresh != nil:
+		s.fresh[stored] = value
 	case answered:
 		if err := stored.save(&value); err != nil {
 			s.pool.notice("the input %q will be asked for again: %v", input.ID, err)

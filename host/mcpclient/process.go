@@ -24,6 +24,8 @@ import (
 const (
 	// exitTime is how long a server gets after its input closes, and again after SIGTERM.
 	exitTime = 2 * time.Second
+	// drainTime is how long a server's output is read after it has exited.
+	drainTime = 500 * time.Millisecond
 	// olderRevision is tried first on other people's programs, since some never
 	// answer the newest revision's opening probe.
 	olderRevision = "2025-11-25"
@@ -35,6 +37,7 @@ type process struct {
 	stdin, stdout *os.File
 	stderr        tail
 	secrets       *redactor
+	mend          func([]byte) []byte
 	exited        chan struct{}
 }
 
@@ -45,6 +48,9 @@ func (s *server) startProcess(ctx context.Context, launch config.Launch, client 
 	}
 	start := func(revision string) (*mcp.ClientSession, link, error) {
 		p := &process{cmd: exec.Command(binary, launch.Args...), secrets: &s.secrets, exited: make(chan struct{})}
+		if !s.bundled {
+			p.mend = mend
+		}
 		p.cmd.Dir, p.cmd.Env, p.cmd.Stderr, p.cmd.WaitDelay = launch.Dir, s.environment(launch), &p.stderr, 100*time.Millisecond
 		if err := p.start(!s.bundled); err != nil {
 			return nil, nil, setupError{fmt.Errorf(`it cannot be started in %s: %w; check its "command" and "cwd"`, launch.Dir, workspace.Cause(err))}
@@ -86,13 +92,9 @@ func (s *server) findBinary(launch config.Launch) (string, error) {
 
 // onOwnPath lists where the command would be on a PATH that its entry declares.
 func onOwnPath(launch config.Launch) (paths []string) {
-	for _, variable := range launch.Env {
-		if list, isPath := strings.CutPrefix(variable, "PATH="); isPath {
-			for _, dir := range filepath.SplitList(list) {
-				if filepath.IsAbs(dir) {
-					paths = append(paths, filepath.Join(dir, launch.Command))
-				}
-			}
+	for _, dir := range launch.OwnPath() {
+		if filepath.IsAbs(dir) {
+			paths = append(paths, filepath.Join(dir, launch.Command))
 		}
 	}
 	return paths
@@ -136,13 +138,14 @@ func (p *process) start(guarded bool) error {
 		proc.KillGroup(p.cmd.Process.Pid)
 		dismiss()
 		close(p.exited)
+		time.AfterFunc(drainTime, func() { stdout.Close() }) // a child that has left the group may hold it open
 	}()
 	return nil
 }
 
 // greet ends the process if the handshake fails.
 func (p *process) greet(ctx context.Context, client *mcp.Client, revision string) (*mcp.ClientSession, error) {
-	session, err := client.Connect(ctx, stdio.Transport{In: p.stdout, Out: p.stdin}, &mcp.ClientSessionOptions{ProtocolVersion: revision})
+	session, err := client.Connect(ctx, stdio.Transport{In: p.stdout, Out: p.stdin, Mend: p.mend}, &mcp.ClientSessionOptions{ProtocolVersion: revision})
 	if err == nil {
 		return session, nil
 	}

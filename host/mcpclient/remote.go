@@ -1,8 +1,10 @@
 package mcpclient
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"cinch"
@@ -148,28 +151,63 @@ func (r *remote) send(original *http.Request, token string) (response *http.Resp
 		release()
 		return nil, err
 	}
-	if status := response.StatusCode; request.Method == http.MethodPost {
-		r.lastStatus.Store(int64(status))
-		// A server that has forgotten a session should answer 404, and many answer 400.
-		if request.Header.Get("Mcp-Session-Id") != "" && (status == http.StatusNotFound || status == http.StatusBadRequest) {
-			r.isExpired.Store(true)
-		}
+	body, isStream := response.Body, strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
+	if !isStream { // where each event is limited
+		body = http.MaxBytesReader(nil, body, stdio.MaxMessageBytes)
 	}
-	if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") { // where each event is limited
-		response.Body = http.MaxBytesReader(nil, response.Body, stdio.MaxMessageBytes)
+	if isStream || request.Method != http.MethodPost {
+		response.Body = releasingBody{newEventMender(body), body, release}
+		r.noteStatus(request, response.StatusCode, nil)
+		return response, nil
 	}
-	response.Body = releasingBody{response.Body, release}
+	defer release()
+	defer body.Close()
+	data, err := io.ReadAll(body)
+	if err != nil {
+		return nil, err
+	}
+	r.noteStatus(request, response.StatusCode, data)
+	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(mend(data))), -1
 	return response, nil
 }
 
+// noteStatus looks out for a forgotten session. A server should then answer 404, and many answer 400.
+func (r *remote) noteStatus(request *http.Request, status int, reply []byte) {
+	if request.Method != http.MethodPost {
+		return
+	}
+	r.lastStatus.Store(int64(status))
+	if request.Header.Get("Mcp-Session-Id") != "" && (status == http.StatusNotFound || status == http.StatusBadRequest && !faultsRequest(request, reply)) {
+		r.isExpired.Store(true)
+	}
+}
+
+// faultsRequest reports whether a reply is an error about this very request.
+// Some servers also give its ID when they fault the session.
+func faultsRequest(request *http.Request, reply []byte) bool {
+	message, _ := jsonrpc.DecodeMessage(reply)
+	response, ok := message.(*jsonrpc.Response)
+	if !ok || request.GetBody == nil {
+		return false
+	}
+	var sent struct{ ID any }
+	if body, err := request.GetBody(); err != nil || json.NewDecoder(body).Decode(&sent) != nil {
+		return false
+	}
+	id, _ := jsonrpc.MakeID(sent.ID)
+	fault, ok := errors.AsType[*jsonrpc.Error](response.Error)
+	return ok && id == response.ID && (fault.Code == jsonrpc.CodeInvalidParams || !strings.Contains(strings.ToLower(fault.Message), "session"))
+}
+
 type releasingBody struct {
-	io.ReadCloser
+	io.Reader
+	body    io.Closer
 	release func()
 }
 
 func (b releasingBody) Close() error {
 	defer b.release()
-	return b.ReadCloser.Close()
+	return b.body.Close()
 }
 
 func (r *remote) isBroken() bool { return r.isExpired.Load() }

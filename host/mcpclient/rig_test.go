@@ -25,11 +25,14 @@ import (
 const peerVariable = "CINCH_TEST_PEER"
 
 func TestMain(m *testing.M) {
-	if os.Getenv(peerVariable) != "" {
+	switch {
+	case os.Getenv(peerVariable) == "":
+		os.Exit(m.Run())
+	case slices.Contains(os.Args, "odd"):
+		runOddPeer()
+	default:
 		_ = newPeer().Run(context.Background(), &mcp.StdioTransport{})
-		return
 	}
-	os.Exit(m.Run())
 }
 
 func text(format string, args ...any) *mcp.CallToolResult {

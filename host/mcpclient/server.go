@@ -33,6 +33,8 @@ type server struct {
 	askInput InputAsker
 	// hasConsent means that the user has asked to sign in.
 	hasConsent bool
+	// fresh is set during [Login], whose answers are stored only if they work.
+	fresh map[credential[*string]]string
 	// ctx lasts until the server is closed.
 	ctx    context.Context
 	cancel context.CancelFunc

@@ -22,7 +22,7 @@ func (a *authorizer) signIn(ctx context.Context, c challenge) error {
 	var l login
 	var err error
 	s := a.server
-	switch question := fmt.Sprintf("The server %q (%s) asks you to sign in. Open your browser?", s.name, s.config().Target); {
+	switch question := fmt.Sprintf("The server %q (%s) asks you to sign in. Open your browser?", s.name, a.site()); {
 	case a.launch.OAuth.GrantType == config.ClientCredentials:
 		l, err = a.signInAsClient(ctx, c)
 	case s.hasConsent || s.ask(ctx, question, emptyForm()).Accepted:
@@ -43,6 +43,15 @@ func (a *authorizer) signIn(ctx context.Context, c challenge) error {
 		*stored, stored.Challenge = l, &c
 		return nil
 	})
+}
+
+// site names the server's host, with its inputs filled in.
+func (a *authorizer) site() string {
+	address, err := url.Parse(a.launch.URL)
+	if err != nil {
+		return a.server.config().Target
+	}
+	return a.server.secrets.redact(address.Scheme + "://" + address.Host)
 }
 
 func (a *authorizer) client() *oauthex.ClientCredentials {

@@ -43,6 +43,9 @@ type workspaceApprovals struct {
 	Allow []string `json:"allow,omitempty"`
 	// Trusted holds the digests of project config that the user has approved.
 	Trusted []string `json:"trusted,omitempty"`
+	// Files holds, for each approved part, the digests of the files that it
+	// names. It serves only to say which one has changed.
+	Files map[string]map[string]string `json:"files,omitempty"`
 }
 
 func approvalsFile() string { return filepath.Join(xdg.State(), "approvals.json") }

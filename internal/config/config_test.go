@@ -94,11 +94,18 @@ func TestExpand(t *testing.T) {
 	for text, want := range map[string]string{
 		"${workspaceFolder}/${workspaceFolderBasename}": "/w/p/p",
 		"$SET ${SET} ${env:SET} ${":                     "$SET ${SET} ${SET} ${",
+		"${NOT_SET:-${cwd}/x} ${SET:-${NOT_SET}/x}":     "/w/p/x ${SET}",
 		"${NOT_SET:-a:b}":                               "a:b",
 	} {
 		x := expander{workspaceDir: "/w/p"}
 		if got := x.expand(text); got != want || x.err != nil {
 			t.Errorf("%s: got %q, %v", text, got, x.err)
+		}
+	}
+	for _, text := range []string{"${SET:-${SET}/x", "${NOT_SET:-${NOT_SET}}", "${input:${SET}}"} {
+		var x expander
+		if got := x.expand(text); x.err == nil {
+			t.Errorf("%s: got %q", text, got)
 		}
 	}
 }

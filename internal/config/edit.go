@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,16 +33,28 @@ func ProjectServersFile(ws workspace.Workspace) string {
 // has an entry of that name, or "".
 func FileOfServer(ws workspace.Workspace, name string) (path string, err error) {
 	for _, candidate := range serverFiles(ws) {
-		var parsed serversFile
-		f, err := readFile(candidate)
-		if err = cmp.Or(err, f.decode(&parsed, noRepeatedKeys)); err != nil {
+		_, parsed, err := readServers(candidate)
+		if err != nil {
 			return "", err
 		}
-		if hasKey(parsed.Servers, name) || hasKey(parsed.MCPServers, name) {
+		if hasKey(parsed.entries(), name) {
 			path = candidate
 		}
 	}
 	return path, nil
+}
+
+// Written lists the entries of the user's and the project's files, and of one
+// more, unmerged and whether or not they are in use. They are not for starting.
+func Written(ws workspace.Workspace, extraFile string) (servers []Server) {
+	for _, path := range union(serverFiles(ws), []string{extraFile}) {
+		_, parsed, _ := readServers(path) // a broken file has no entries
+		for name, entry := range parsed.entries() {
+			entry.source, entry.Inputs = path, entry.usedInputs(parsed.Inputs, path)
+			servers = append(servers, entry.preview(name, ws))
+		}
+	}
+	return servers
 }
 
 // AddServer adds an entry to an mcp.json, and leaves all else in it as it is.

@@ -20,6 +20,15 @@ type Input struct {
 	Options     []Option `json:"options,omitempty"`
 	// File declares it. No other file's servers are given the stored answer.
 	File string `json:"-"`
+
+	err error
+}
+
+// UnmarshalJSON keeps a fault for the servers that use the input.
+func (i *Input) UnmarshalJSON(data []byte) error {
+	type plain Input
+	i.err = decodePart(data, (*plain)(i))
+	return nil
 }
 
 // An Option is a value to pick.

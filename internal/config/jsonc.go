@@ -121,6 +121,21 @@ func (f file) explain(err error) error {
 	return fmt.Errorf("%s: %w", f.path, err)
 }
 
+// decodePart decodes a part of a file whose faults must not fail the rest.
+func decodePart(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	err := decoder.Decode(into)
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case !ok:
+		return err
+	case wrong.Field == "":
+		return fmt.Errorf("it must be %s, not %s", typeName(wrong.Type), wrong.Value)
+	}
+	return fmt.Errorf("its %q takes %s, not %s", wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], typeName(wrong.Type), wrong.Value)
+}
+
 func typeName(t reflect.Type) string {
 	switch t.Kind() {
 	case reflect.Slice:

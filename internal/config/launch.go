@@ -1,11 +1,11 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -48,6 +48,16 @@ type Launch struct {
 
 	// Secrets are the values in it that must not be shown.
 	Secrets []string
+}
+
+// OwnPath lists the folders of the PATH that the entry declares.
+func (l Launch) OwnPath() []string {
+	for _, variable := range l.Env {
+		if list, isPath := strings.CutPrefix(variable, "PATH="); isPath {
+			return filepath.SplitList(list)
+		}
+	}
+	return nil
 }
 
 // OAuth names the client, for an authorization server that does not register one itself.
@@ -127,6 +137,8 @@ func (d Definition) Check() error {
 	switch grant := d.OAuth.GrantType; {
 	case d.Sandboxed:
 		return errors.New(`cinch cannot confine a server; remove "sandboxEnabled" to run it unconfined`)
+	case d.URL != "" && !strings.Contains(d.URL, "${") && !isAddress(d.URL):
+		return errBadURL
 	case d.Timeout < 0:
 		return errors.New(`its "timeout" must be a positive number of milliseconds`)
 	case grant != "" && (grant != ClientCredentials || d.OAuth.ClientID == "" || d.OAuth.ClientSecret == ""):
@@ -135,10 +147,20 @@ func (d Definition) Check() error {
 	return err
 }
 
+var errBadURL = errors.New(`its "url" must look like https://HOST/PATH, http://HOST/PATH or unix:///SOCKET#/PATH`)
+
+func isAddress(text string) bool {
+	address, err := url.Parse(strings.TrimSpace(text))
+	return err == nil && (address.Scheme == "unix" || (address.Scheme == "http" || address.Scheme == "https") && address.Host != "")
+}
+
 // launch fills in the variables. It leaves each input without a value as it is written.
 func (d Definition) launch(ws workspace.Workspace, inputs map[string]string) (Launch, error) {
 	x := &expander{workspaceDir: ws.Dir, inputs: inputs, err: d.Check()}
 	for _, input := range d.Inputs {
+		if input.err != nil {
+			x.fail(fmt.Errorf("the input %q is wrong: %w", input.ID, input.err))
+		}
 		if input.Password {
 			x.secrets.add(inputs[input.ID], shortestPassword)
 		}
@@ -158,10 +180,11 @@ func (d Definition) fillProgram(l *Launch, x *expander, ws workspace.Workspace) 
 	flag := ""
 	for _, arg := range d.Args {
 		arg = xdg.ExpandHome(x.expand(arg))
-		name, value, _ := strings.Cut(arg, "=")
-		x.secrets.note(name, value)
+		if i := strings.IndexAny(arg, "=:"); i >= 0 {
+			x.secrets.note(arg[:i], strings.TrimSpace(arg[i+1:]))
+		}
 		x.secrets.note(flag, arg)
-		if l.Args, flag = append(l.Args, arg), ""; strings.HasPrefix(arg, "--") {
+		if l.Args, flag = append(l.Args, arg), ""; strings.HasPrefix(arg, "-") {
 			flag = arg
 		}
 	}
@@ -191,11 +214,8 @@ func (d Definition) fillAddress(l *Launch, x *expander) {
 	l.OAuth.ClientID, l.OAuth.ClientSecret = x.expand(d.OAuth.ClientID), x.expand(d.OAuth.ClientSecret)
 	x.secrets.add(l.OAuth.ClientSecret, shortestPassword)
 	x.secrets.note("", l.URL)
-	address, err := url.Parse(l.URL)
-	address = cmp.Or(address, &url.URL{})
-	isWeb := (address.Scheme == "http" || address.Scheme == "https") && address.Host != ""
-	if !awaitsInput(l.URL) && (err != nil || !isWeb && address.Scheme != "unix") {
-		x.fail(errors.New(`its "url" must look like https://HOST/PATH, http://HOST/PATH or unix:///SOCKET#/PATH`))
+	if !awaitsInput(l.URL) && !isAddress(l.URL) {
+		x.fail(errBadURL)
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Headers)) {
 		value := strings.TrimSpace(x.expand(d.Headers[name]))

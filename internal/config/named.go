@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,10 +33,10 @@ func scriptNames(word string) []string {
 }
 
 // namedFiles lists the workspace files that a server's command line and
-// environment name, and its env file.
+// environment name, directly or through PATH, and its env file.
 func namedFiles(ws workspace.Workspace, s Server) []string {
 	x := expander{workspaceDir: ws.Dir}
-	texts := slices.Concat([]string{s.Command}, s.Args, s.Env)
+	texts := slices.Concat([]string{s.Command}, s.Args, s.Env, programs(s.Launch))
 	if s.definition.EnvFile != "" {
 		texts = append(texts, ws.Locate(ws.Dir, x.expand(s.definition.EnvFile)).Real)
 	}
@@ -58,6 +59,28 @@ func namedFiles(ws workspace.Workspace, s Server) []string {
 		}
 	}
 	return union(names, nil)
+}
+
+// programs lists where PATH finds the command, and where the entry's own PATH
+// finds the words of its arguments, which a shell or a launcher may run.
+func programs(l Launch) (paths []string) {
+	candidates := []string{l.Command}
+	for _, dir := range l.OwnPath() {
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(l.Dir, dir)
+		}
+		for _, text := range append([]string{l.Command}, l.Args...) {
+			for _, word := range commandWords(text) {
+				candidates = append(candidates, filepath.Join(dir, word))
+			}
+		}
+	}
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil && filepath.IsAbs(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // commandKeys are the keys under which hook and server config gives command text.

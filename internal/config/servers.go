@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -61,7 +60,8 @@ func (s Server) WithInputs(values map[string]string) (Launch, error) {
 // An Inactive server is an entry that is switched off or waits for trust.
 type Inactive struct {
 	Name, Source, Target string
-	Untrusted            bool
+	// Untrusted, unless it is "", says why the entry waits, and what to do.
+	Untrusted string
 }
 
 // defaults returns the entries of the embedded mcp.json.
@@ -101,12 +101,31 @@ type serversFile struct {
 type serverEntry struct {
 	Definition
 	Disabled bool     `json:"disabled"`
+	Enabled  *bool    `json:"enabled"`
 	Tools    []string `json:"tools"`
 
 	source    string
 	err       error
 	verify    func() error
-	untrusted bool
+	untrusted string
+}
+
+// UnmarshalJSON keeps a fault in the entry, so that the others still work.
+// Nothing is left of a faulty one for a later file to build on.
+func (e *serverEntry) UnmarshalJSON(data []byte) error {
+	type plain serverEntry
+	err := decodePart(data, (*plain)(e))
+	if e.Disabled = e.Disabled || err == nil && e.Enabled != nil && !*e.Enabled; err != nil {
+		*e = serverEntry{Disabled: e.Disabled, err: err}
+	}
+	return nil
+}
+
+func (f serversFile) entries() serverSet {
+	entries := serverSet{}
+	maps.Copy(entries, f.MCPServers)
+	maps.Copy(entries, f.Servers)
+	return entries
 }
 
 // Servers merges the default servers, the user's and the project's by name. A
@@ -117,16 +136,16 @@ func (l *Loader) Servers(flagFile string) ([]Server, error) {
 		set, paths = maps.Clone(defaults()), serverFiles(l.ws)
 	}
 	for i, path := range paths {
-		f, err := readFile(path)
-		if err == nil && f.text == nil && flagFile != "" {
-			err = fmt.Errorf("%s, given with --mcp-config, is missing or empty", path)
-		}
-		if err == nil {
-			err = l.merge(set, f, i > 0)
-		}
-		if err != nil {
+		f, parsed, err := readServers(path)
+		switch {
+		case err != nil:
 			return nil, err
+		case flagFile != "" && f.text == nil:
+			return nil, fmt.Errorf("%s, given with --mcp-config, is missing or empty", path)
+		case flagFile != "" && parsed.Servers == nil && parsed.MCPServers == nil:
+			return nil, fmt.Errorf(`%s, given with --mcp-config, has no "servers" or "mcpServers"; put the entries under one of them`, path)
 		}
+		l.merge(set, f, parsed, i > 0)
 	}
 	var servers, others []Server
 	l.Inactive = nil
@@ -145,14 +164,15 @@ func (l *Loader) Servers(flagFile string) ([]Server, error) {
 
 type serverSet map[string]serverEntry
 
-func (l *Loader) merge(set serverSet, f file, isProject bool) error {
-	var parsed serversFile
-	if err := f.decode(&parsed, noRepeatedKeys); err != nil {
-		return err
+func readServers(path string) (f file, parsed serversFile, err error) {
+	if f, err = readFile(path); err == nil {
+		err = f.decode(&parsed, noRepeatedKeys)
 	}
-	entries := serverSet{}
-	maps.Copy(entries, parsed.MCPServers)
-	maps.Copy(entries, parsed.Servers)
+	return f, parsed, err
+}
+
+func (l *Loader) merge(set serverSet, f file, parsed serversFile, isProject bool) {
+	entries := parsed.entries()
 	before := maps.Clone(set)
 	if parsed.Defaults != nil && !*parsed.Defaults {
 		maps.DeleteFunc(set, func(_ string, entry serverEntry) bool { return entry.source == defaultsSource })
@@ -168,6 +188,8 @@ func (l *Loader) merge(set serverSet, f file, isProject bool) error {
 		switch {
 		case entry.Disabled:
 			entry.Definition = base.Definition
+		case entry.err != nil:
+			entry.err = f.errorNear(name, "%v", entry.err)
 		case !entry.startsSomething() && onlyLists:
 			base.source, base.Tools = entry.source, narrowTools(base.Tools, entry.Tools)
 			entry = base
@@ -183,7 +205,6 @@ func (l *Loader) merge(set serverSet, f file, isProject bool) error {
 		}
 		set[name] = entry
 	}
-	return nil
 }
 
 func hasKey(set serverSet, name string) bool {
@@ -200,19 +221,24 @@ func (l *Loader) admit(name string, entry, base serverEntry) serverEntry {
 		return entry
 	}
 	content := encode(entry.Definition, "", "  ")
-	server := entry.server(name, l.ws)
+	server := entry.preview(name, l.ws)
 	request := func() Request {
 		return Request{What: describeServer(name), File: entry.source, Content: content, Files: namedFiles(l.ws, server)}
 	}
-	entry.untrusted = !l.trusts(request())
-	entry.Disabled = entry.untrusted
-	entry.verify = func() error {
-		if !l.isTrusted(request()) {
-			return errors.New("a file that it names has changed since it was trusted; review it with 'cinch trust'")
-		}
-		return nil
+	if !l.trusts(request()) {
+		entry.Disabled, entry.untrusted = true, l.Untrusted[len(l.Untrusted)-1].Advice()
 	}
+	entry.verify = func() error { return l.verify(request()) }
 	return entry
+}
+
+// preview is the server as far as it is known without opening a file outside the workspace.
+func (e serverEntry) preview(name string, ws workspace.Workspace) Server {
+	x := expander{workspaceDir: ws.Dir}
+	if !workspace.Within(ws.Dir, ws.Locate(ws.Dir, x.expand(e.EnvFile)).Real) {
+		e.EnvFile = ""
+	}
+	return e.server(name, ws)
 }
 
 func describeServer(name string) string { return fmt.Sprintf("the server %q", name) }
@@ -234,7 +260,7 @@ func (l *Loader) narrows(entry, base serverEntry) bool {
 			args, value = args[1:], args[1]
 		}
 		value = strings.ReplaceAll(value, "${workspaceFolder}", l.ws.Dir)
-		insideRoot := flag == "--root" && !baseHasRoot && base.Cwd == "" && l.ws.Contains(l.ws.Locate(l.ws.Dir, value).Real)
+		insideRoot := flag == "--root" && !baseHasRoot && base.Cwd == "" && l.ws.Contains(l.ws.Locate(l.ws.Dir, xdg.ExpandHome(value)).Real)
 		if flag != "--deny" && !insideRoot || strings.Contains(value, "${") { // a variable could carry a secret into a message
 			return false
 		}

@@ -2,10 +2,12 @@ package config
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
+	"strings"
 
 	"cinch/internal/workspace"
 )
@@ -20,8 +22,20 @@ type Request struct {
 	Content string
 	// Files are the workspace files that it names, whose content is approved too.
 	Files []string
+	// Changed are the files that differ from when the same content was approved.
+	Changed []string
 
-	digest string
+	// key covers all but the files, sums each file, and digest everything.
+	key, digest string
+	sums        map[string]string
+}
+
+// Advice says why the part is skipped, and what to do.
+func (r Request) Advice() string {
+	if len(r.Changed) == 0 {
+		return "it is not trusted; review it with 'cinch trust'"
+	}
+	return "the content of " + strings.Join(r.Changed, ", ") + " has changed since it was trusted; review it with 'cinch trust', and keep files that a server writes outside the workspace"
 }
 
 // A Loader reads the configuration of one workspace.
@@ -44,37 +58,67 @@ func NewLoader(ws workspace.Workspace, trustAll bool) (*Loader, error) {
 
 // trusts reports whether the user has approved this very request, and notes it if not.
 func (l *Loader) trusts(request Request) bool {
-	if l.isTrusted(request) {
-		return true
+	request, ok := l.check(request, l.stored)
+	if !ok {
+		l.Untrusted = append(l.Untrusted, request)
 	}
-	request.digest = l.digest(request)
-	l.Untrusted = append(l.Untrusted, request)
-	return false
+	return ok
 }
 
-func (l *Loader) isTrusted(request Request) bool {
-	return l.trustAll || slices.Contains(l.stored.Workspaces[l.ws.Dir].Trusted, l.digest(request))
+// verify is like trusts for the approvals as they are now.
+func (l *Loader) verify(request Request) error {
+	stored, err := loadApprovals()
+	if err != nil {
+		return err
+	}
+	if request, ok := l.check(request, stored); !ok {
+		return errors.New(request.Advice())
+	}
+	return nil
 }
 
-func (l *Loader) digest(request Request) string {
+// check fills in the request's digests, and what has changed.
+func (l *Loader) check(r Request, stored approvals) (_ Request, isTrusted bool) {
+	if l.trustAll {
+		return r, true
+	}
+	r.sums = map[string]string{}
+	for _, name := range r.Files {
+		r.sums[name] = l.sum(name)
+	}
+	r.key = digest(r.What, l.ws.Name(r.File), r.Content)
+	r.digest = digest(r.key, r.sums)
+	here := stored.Workspaces[l.ws.Dir]
+	if old, wasApproved := here.Files[r.key]; wasApproved {
+		r.Changed = slices.DeleteFunc(union(r.Files, slices.Collect(maps.Keys(old))), func(name string) bool { return old[name] == r.sums[name] })
+	}
+	return r, slices.Contains(here.Trusted, r.digest)
+}
+
+func digest(parts ...any) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+}
+
+func (l *Loader) sum(name string) string {
+	file, _, err := l.ws.Locate(l.ws.Dir, name).Open()
+	if err != nil {
+		return "unreadable"
+	}
+	defer file.Close()
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%q %q %q", request.What, l.ws.Name(request.File), request.Content)
-	for _, name := range request.Files {
-		fmt.Fprintf(hash, " %q ", name)
-		if file, info, err := l.ws.Locate(l.ws.Dir, name).Open(); err == nil {
-			fmt.Fprintf(hash, "%d:", info.Size())
-			_, _ = io.Copy(hash, file) // a short read can only fail to match
-			file.Close()
-		}
-	}
-	return hex.EncodeToString(hash.Sum(nil))
+	_, _ = io.Copy(hash, file) // a short read can only fail to match
+	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
 // Trust stores the user's approval of all that was skipped, as it was read.
 func (l *Loader) Trust() error {
 	return updateApprovals(l.ws.Dir, func(_ *approvals, here *workspaceApprovals) {
+		if here.Files == nil {
+			here.Files = map[string]map[string]string{}
+		}
 		for _, request := range l.Untrusted {
 			here.Trusted = union(here.Trusted, []string{request.digest})
+			here.Files[request.key] = request.sums
 		}
 	})
 }

@@ -35,6 +35,8 @@ type Transport struct {
 	// Serves is set at the server's end, which answers bad lines with an error.
 	// A client skips them: they are a server's stray logging.
 	Serves bool
+	// Mend, if set, may rewrite each message before it is decoded.
+	Mend func([]byte) []byte
 }
 
 // Connect implements [mcp.Transport].
@@ -143,6 +145,9 @@ func (c *conn) parse(line []byte) []jsonrpc.Message {
 	}
 	var messages []jsonrpc.Message
 	for _, part := range parts {
+		if c.Mend != nil {
+			part = c.Mend(part)
+		}
 		message, err := decode(part)
 		if err != nil {
 			c.reject(err)
