@@ -192,7 +192,7 @@ func (h *host) openTools(ctx context.Context) {
 // notices says what of the configuration is not in effect.
 func (h *host) notices() (notices []string) {
 	for _, request := range h.loader.Untrusted {
-		notices = append(notices, fmt.Sprintf("skipped %s in %s: it is not trusted; review it with 'cinch trust'", request.What, h.ws.Name(request.File)))
+		notices = append(notices, fmt.Sprintf("skipped %s in %s: %s", request.What, h.ws.Name(request.File), request.Advice()))
 	}
 	for _, problem := range h.pool.Problems() {
 		notices = append(notices, problem.Error())

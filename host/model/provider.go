@@ -34,7 +34,7 @@ type provider struct {
 }
 
 func newProvider(name string, settings preset, needsKey bool) (*provider, error) {
-	p := &provider{preset: settings, name: name, format: wire.Formats[cmp.Or(settings.Wire, wire.Chat.Name)]}
+	p := &provider{preset: settings, name: name, format: wire.Formats[cmp.Or(strings.ToLower(settings.Wire), wire.Chat.Name)]}
 	err := cmp.Or(
 		checkChoice("providers."+name+".wire", p.Wire, wire.Chat.Name, wire.Responses.Name, wire.Messages.Name),
 		checkChoice("providers."+name+".local", p.Local, "ollama", "llamacpp"))

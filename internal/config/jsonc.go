@@ -144,7 +144,7 @@ func typeName(t reflect.Type) string {
 		return "a string"
 	case reflect.Bool:
 		return "true or false"
-	case reflect.Int:
+	case reflect.Int, reflect.Uint32:
 		return "a whole number"
 	}
 	return "an object"
