@@ -164,7 +164,8 @@ func (b *bench) askRipgrep(q query) int {
 	if !q.CaseSensitive {
 		args = append(args, "-i")
 	}
-	cmd := exec.CommandContext(b.ctx, "rg", append(args, "-g", "!.git", ".")...)
+	// cinch does not read keys, and the Linux tree has one.
+	cmd := exec.CommandContext(b.ctx, "rg", append(args, "-g", "!.git", "-g", "!*.pem", ".")...)
 	cmd.Dir = b.root
 	out, err := cmd.Output()
 	if cmd.ProcessState.ExitCode() != 1 { // which means no match

@@ -22,9 +22,9 @@ func (m *Matcher) Lines(text []byte) []int {
 	for i := range m.lanes {
 		m.lanes[i] = lane{row: m.lines.start(noRune), found: m.lanes[i].found[:0]}
 	}
-	if m.sieve.suits(text) {
+	if next := m.shortcut(text); next != nil {
 		l := &m.lanes[0]
-		for at := m.sieve.next(text, 0); at < len(text) && !m.lines.abandoned; at = m.sieve.next(text, l.end) {
+		for at := next(text, 0); at < len(text) && !m.lines.abandoned; at = next(text, l.end) {
 			l.at, l.end = LineStart(text, at), min(LineEnd(text, at)+1, len(text))
 			m.finish(text, l)
 		}
@@ -44,12 +44,29 @@ func (m *Matcher) Lines(text []byte) []int {
 	return m.found
 }
 
+// shortcut returns a way to the next line that can match, if there is one that beats
+// reading them all.
+func (m *Matcher) shortcut(text []byte) func(text []byte, at int) int {
+	const leastGap = 200 // a line costs as much to visit as this many bytes do in the lanes
+	if m.sieve.suits(text) {
+		return m.sieve.next
+	}
+	for i := range m.marks {
+		if bytes.Count(text, m.marks[i:i+1])*leastGap < len(text) {
+			return func(text []byte, at int) int { return indexFrom(text, at, m.marks[i]) }
+		}
+	}
+	return nil
+}
+
 // LineStart returns the start of the line that holds a position.
 func LineStart(text []byte, at int) int { return bytes.LastIndexByte(text[:at], '\n') + 1 }
 
 // LineEnd returns the first line feed from a position on, or else len(text).
-func LineEnd(text []byte, at int) int {
-	if length := bytes.IndexByte(text[at:], '\n'); length >= 0 {
+func LineEnd(text []byte, at int) int { return indexFrom(text, at, '\n') }
+
+func indexFrom(text []byte, at int, b byte) int {
+	if length := bytes.IndexByte(text[at:], b); length >= 0 {
 		return at + length
 	}
 	return len(text)

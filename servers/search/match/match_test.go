@@ -126,6 +126,11 @@ func TestFactoredAlternativesKeepTheirLiterals(t *testing.T) {
 	}
 }
 
+func TestARareMark(t *testing.T) {
+	filler := strings.Repeat("1 2\n", 200)
+	compare(t, `\d\.\d`, true, []byte("1.2\n"+filler+"a.b\n"+filler+"3.4"))
+}
+
 func TestLongLastLine(t *testing.T) {
 	compare(t, "^$", true, []byte("a\n"+strings.Repeat("b", 1000)))
 }

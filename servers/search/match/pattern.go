@@ -31,6 +31,8 @@ type Pattern struct {
 	lines, forward, backward func() *program
 	// sieve finds the lines that are worth a look, for a single-line pattern.
 	sieve *sieve
+	// marks are a few bytes that each match holds, where there is too little for a sieve.
+	marks []byte
 	// gate matches in every text that a multi-line pattern does, and is faster.
 	gate *Pattern
 }
@@ -97,7 +99,7 @@ func newPattern(re *syntax.Regexp, multiline bool) *Pattern {
 	}
 	literals := p.Need.oneOf()
 	if !multiline {
-		p.sieve = newSieve(literals, contains(re, leavesASCII))
+		p.sieve, p.marks = newSieve(literals, contains(re, leavesASCII)), marksOf(literals)
 	} else if len(literals) > 0 {
 		either := &syntax.Regexp{Op: syntax.OpAlternate}
 		for _, literal := range literals {
@@ -117,6 +119,7 @@ type Matcher struct {
 	lines, forward, backward dfa
 
 	sieve *sieve
+	marks []byte
 	gate  *Matcher
 	lanes [4]lane
 	found []int
@@ -129,6 +132,7 @@ func (p *Pattern) NewMatcher(ctx context.Context) *Matcher {
 		forward:  dfa{ctx: ctx, compile: p.forward},
 		backward: dfa{ctx: ctx, compile: p.backward},
 		sieve:    p.sieve,
+		marks:    p.marks,
 	}
 	if p.gate != nil {
 		m.gate = p.gate.NewMatcher(ctx)

@@ -89,3 +89,11 @@ func (s *sieve) next(text []byte, at int) int {
 	}
 	return len(text)
 }
+
+// marksOf leaves out letters, whose case is not known.
+func marksOf(literals []string) (marks []byte) {
+	if len(literals) == 1 {
+		marks = slices.DeleteFunc([]byte(literals[0]), func(b byte) bool { return 'a' <= b && b <= 'z' })
+	}
+	return marks[:min(len(marks), 2)]
+}
