@@ -100,7 +100,7 @@ func (l *Lookup) fit(way int, line []byte, path string, r role) Fit {
 }
 
 // isIdeal is true of a type, function or macro in a source file that has just that name.
-func (f Fit) isIdeal() bool { return f < butForStyle<<48|3<<24 }
+func (f Fit) isIdeal() bool { return f < butForStyle<<48|(nibbleMark|3)<<24 }
 
 func (f Fit) way() int { return int(f >> 48) }
 

@@ -132,3 +132,14 @@ func TestLookupOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnExactDefinitionIsIdeal(t *testing.T) {
+	for symbol, want := range map[symbols.Symbol]bool{
+		{Name: "run", Kind: symbols.Function}: true, {Name: "run", Kind: symbols.Function, Declaration: true}: false,
+		{Name: "run", Kind: symbols.Heading}: false, {Name: "runAll", Kind: symbols.Function}: false,
+	} {
+		if got := Lookups("run")[0].Among(t.Context(), []symbols.Symbol{symbol}, "", Lead{})[0].Fit.isIdeal(); got != want {
+			t.Errorf("%+v: got %t", symbol, got)
+		}
+	}
+}
