@@ -7,6 +7,7 @@ import (
 	"fmt"
 	iofs "io/fs"
 	"os"
+	"runtime/debug"
 
 	"cinch/internal/effect"
 	"cinch/internal/serverkit"
@@ -21,6 +22,9 @@ var (
 	edits = serverkit.Behaviour{Destructive: true, Traits: effect.Traits{Edits: true}}
 )
 
+// gcPercent is under Go's own, which would let a heap of a few files grow to 4 MB.
+const gcPercent = 60
+
 // Server returns the server.
 func Server() serverkit.Server {
 	return serverkit.Server{
@@ -29,6 +33,7 @@ func Server() serverkit.Server {
 		Prompts: prompts,
 		Tools:   []serverkit.Tool{readFile, listDir, createFile, replaceString, multiReplace, applyPatch},
 		Start: func() error {
+			debug.SetGCPercent(gcPercent)
 			if err := workspace.Recover(); err != nil {
 				fmt.Fprintln(os.Stderr, "cinch-fs:", err)
 			}
