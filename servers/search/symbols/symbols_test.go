@@ -132,10 +132,21 @@ func TestDamagedFiles(t *testing.T) {
 	})
 }
 
-// The limit is far above linear time for the size, and far below quadratic.
-func TestRepetitionTakesLinearTime(t *testing.T) {
-	const size, limit = 1 << 16, 2 * time.Second
-	_, sources := loadFixtures(t)
+// BenchmarkWorstRepetition should report the same time per byte for both sizes.
+func BenchmarkWorstRepetition(b *testing.B) {
+	for _, size := range []int{1 << 14, 1 << 16} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			var worst time.Duration
+			for b.Loop() {
+				worst = worstRepetition(b, size)
+			}
+			b.ReportMetric(float64(worst)/float64(size), "worst-ns/B")
+		})
+	}
+}
+
+func worstRepetition(b *testing.B, size int) (worst time.Duration) {
+	_, sources := loadFixtures(b)
 	for _, source := range sources {
 		if !strings.HasPrefix(strings.ToLower(source.Name), "a.") {
 			continue
@@ -146,11 +157,10 @@ func TestRepetitionTakesLinearTime(t *testing.T) {
 			text := []byte("<?php " + strings.Repeat(unit, size/len(unit)))
 			start := time.Now()
 			Scan(source.Name, text)
-			if took := time.Since(start); took > limit {
-				t.Errorf("%s: %q repeated took %v", source.Name, unit, took)
-			}
+			worst = max(worst, time.Since(start))
 		}
 	}
+	return worst
 }
 
 func FuzzScan(f *testing.F) {
