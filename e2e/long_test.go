@@ -314,6 +314,26 @@ func TestAThousandTools(t *testing.T) {
 	}
 }
 
+func TestAPromptTakesResourcesPromptsAndImages(t *testing.T) {
+	p := newProject(t, map[string]string{"a.gif": "GIF89a\x01\x00\x01\x00\x00\x00\x00;"})
+	docs := mcp.NewServer(&mcp.Implementation{Name: "docs"}, nil)
+	docs.AddResource(&mcp.Resource{URI: "note://one", Name: "one"}, func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+		return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: "note://one", Text: "the first note"}}}, nil
+	})
+	docs.AddPrompt(&mcp.Prompt{Name: "review"}, func(_ context.Context, r *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+		return &mcp.GetPromptResult{Messages: []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: "Review " + r.Params.Arguments["what"]}}}}, nil
+	})
+	server := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return docs }, nil))
+	t.Cleanup(server.Close)
+	p.write("../home/.config/cinch/mcp.json", fmt.Sprintf(`{"servers": {"docs": {"url": %q}}}`, server.URL))
+	p.react(func(r request) reply {
+		return reply{text: fmt.Sprint("got ", r.has("the first note"), r.has("Review the parser"), r.has("data:image/gif;base64,"))}
+	})
+	if out := p.cinch(0, "run", `/mcp.docs.review what="the parser" with @docs:note://one, and @a.gif`); !strings.Contains(out, "got true true true") {
+		t.Error(out)
+	}
+}
+
 func TestSwitchCompactAndReloadInOneSession(t *testing.T) {
 	p := newProject(t, map[string]string{"a.go": "a"})
 	p.react(func(r request) reply {
