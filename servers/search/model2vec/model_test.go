@@ -81,8 +81,10 @@ func TestPull(t *testing.T) {
 	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/owner/name/resolve/main/" + tokenizerFile:
-			w.Header().Set("X-Repo-Commit", "c0ffee")
-			w.Header().Set("Etag", fmt.Sprintf(`"%x"`, sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(tinyTokenizer), tinyTokenizer))))
+			if r.Method == http.MethodHead {
+				w.Header().Set("X-Repo-Commit", "c0ffee")
+				w.Header().Set("Etag", fmt.Sprintf(`"%x"`, sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(tinyTokenizer), tinyTokenizer))))
+			}
 			fmt.Fprint(w, tinyTokenizer)
 		case "/owner/name/resolve/c0ffee/" + tensorsFile:
 			w.Header().Set("X-Linked-Etag", fmt.Sprintf(`"%x"`, sha256.Sum256(tensors)))

@@ -69,12 +69,19 @@ func (h Hub) download(ctx context.Context, name, revision, path string) (commit 
 	defer cancel(nil)
 	watchdog := time.AfterFunc(stallLimit, func() { cancel(errors.New("the hub has stopped sending")) })
 	defer watchdog.Stop()
-	response, err := h.get(ctx, name, "resolve", revision, filepath.Base(path))
+	address := []string{name, "resolve", revision, filepath.Base(path)}
+	response, err := h.ask(ctx, http.MethodGet, address)
 	if err != nil {
 		return "", err
 	}
 	defer response.Body.Close()
-	checksum := strings.Trim(strings.TrimPrefix(cmp.Or(firstHeader(response, "X-Linked-Etag"), response.Header.Get("Etag")), "W/"), `"`)
+	about := response
+	if checksumIn(about) == "" { // a mirror may state it only for HEAD, which the hub's own client sends
+		if about, err = h.ask(ctx, http.MethodHead, address); err != nil {
+			return "", err
+		}
+		about.Body.Close()
+	}
 	file, err := os.Create(path)
 	if err != nil {
 		return "", err
@@ -83,17 +90,17 @@ func (h Hub) download(ctx context.Context, name, revision, path string) (commit 
 	sink := io.MultiWriter(file, h.Progress(filepath.Base(path), response.ContentLength), resetter{watchdog})
 	size, err := io.Copy(sink, io.LimitReader(response.Body, maxFileBytes))
 	if err == nil {
-		err = verify(io.NewSectionReader(file, 0, size), checksum)
+		err = verify(io.NewSectionReader(file, 0, size), checksumIn(about))
 	}
-	return cmp.Or(firstHeader(response, "X-Repo-Commit"), revision), err
+	return cmp.Or(firstHeader(about, "X-Repo-Commit"), revision), err
 }
 
-func (h Hub) get(ctx context.Context, path ...string) (*http.Response, error) {
+func (h Hub) ask(ctx context.Context, method string, path []string) (*http.Response, error) {
 	address, err := url.JoinPath(h.URL, path...)
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	request, err := http.NewRequestWithContext(ctx, method, address, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -104,6 +111,10 @@ func (h Hub) get(ctx context.Context, path ...string) (*http.Response, error) {
 		return nil, fmt.Errorf("%s answered %s", request.URL.Host, response.Status)
 	}
 	return response, err
+}
+
+func checksumIn(response *http.Response) string {
+	return strings.Trim(strings.TrimPrefix(cmp.Or(firstHeader(response, "X-Linked-Etag"), response.Header.Get("Etag")), "W/"), `"`)
 }
 
 // firstHeader looks through the redirects, since the hub's own answer is one.
