@@ -109,7 +109,7 @@ func (a agent) converse(m *model.Model, windowTokens, replyTokens int) *conversa
 			return a.log(event.Event{Type: event.TypeCompaction, Compaction: compaction})
 		},
 		Summarise: func(ctx context.Context, request event.Agent, tokens int) (*event.Message, error) {
-			return a.budget.Spend(tokens, m.InputDollars(tokens), func() (*event.Message, error) { return m.NewChat(func(string) {}, a.notify).Ask(ctx, request) })
+			return c.send(ctx, m.NewChat(func(string) {}, a.notify), request, tokens)
 		},
 		Surroundings: func(ctx context.Context) string { return c.environment(ctx) + c.news(ctx) },
 	}
@@ -194,11 +194,16 @@ func (c *conversation) askOnce(ctx context.Context) (*event.Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply, err := c.budget.Spend(tokens, c.model.InputDollars(tokens), func() (*event.Message, error) { return c.chat.Ask(ctx, history) })
+	reply, err := c.send(ctx, c.chat, history, tokens)
 	if err == nil {
 		c.window.Counted(reply.Usage.Input)
 	}
 	return reply, err
+}
+
+// send is the one way to the model, so that every request is charged to the budget.
+func (c *conversation) send(ctx context.Context, chat *model.Chat, request event.Agent, tokens int) (*event.Message, error) {
+	return c.budget.Spend(tokens, c.model.InputDollars(tokens), func() (*event.Message, error) { return chat.Ask(ctx, request) })
 }
 
 func (c *conversation) route(ctx context.Context, calls []event.Call, deliver func(*event.Message) error) error {

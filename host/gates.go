@@ -32,7 +32,7 @@ func (a agent) judge(ctx context.Context, plan *router.Plan) error {
 	for i := range brief.Effects {
 		brief.Effects[i].Diff = ""
 	}
-	if _, err := a.session.Log.Append(event.Event{Agent: a.id, Type: event.TypeVerdict, Judged: &brief}); err != nil {
+	if err := a.log(event.Event{Type: event.TypeVerdict, Judged: &brief}); err != nil {
 		return err
 	}
 	switch verdict.Decision {
@@ -50,7 +50,7 @@ func (a agent) judge(ctx context.Context, plan *router.Plan) error {
 	}
 	rules, err := config.Remember(a.ws.Dir, answer.Scope, verdict)
 	if err != nil {
-		a.session.Log.Notice(a.id, "the approval holds for this session only, as it could not be saved: "+err.Error())
+		a.notify("the approval holds for this session only, as it could not be saved: " + err.Error())
 	}
 	a.policyMu.Lock()
 	defer a.policyMu.Unlock()

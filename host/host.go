@@ -162,7 +162,7 @@ func (h *host) reload(ctx context.Context) error {
 	h.pool.Reload(ctx, fresh.servers)
 	fresh.pool = h.pool
 	for _, notice := range fresh.notices() {
-		h.session.Log.Notice(event.MainAgent, notice)
+		h.mainAgent().notify(notice)
 	}
 	return nil
 }
@@ -225,11 +225,11 @@ func (h *host) withSession(ctx context.Context, options session.Options, follow 
 		follower.Go(func() { follow(events) })
 		defer follower.Wait()
 	}
-	notify := func(text string) { h.session.Log.Notice(event.MainAgent, text) }
-	h.pool = mcpclient.Open(ctx, h.servers, mcpclient.Options{Workspace: h.ws, UseCache: true, Notice: notify, Ask: h.mainAgent().question})
+	main := h.mainAgent()
+	h.pool = mcpclient.Open(ctx, h.servers, mcpclient.Options{Workspace: h.ws, UseCache: true, Notice: main.notify, Ask: main.question})
 	defer h.pool.Close()
 	for _, notice := range h.notices() {
-		notify(notice)
+		main.notify(notice)
 	}
 	err = work()
 	return errors.Join(err, h.session.Close())

@@ -36,10 +36,7 @@ the server wants that. Answers and tokens are stored for later runs.`,
 			if err != nil {
 				return err
 			}
-			options := mcpclient.Options{
-				Workspace: ws,
-				Notice:    func(text string) { fmt.Fprintln(os.Stderr, "cinch:", text) },
-			}
+			options := mcpclient.Options{Workspace: ws, Notice: printNotice}
 			if noBrowser {
 				options.Browse = func(string) {}
 			}

@@ -36,6 +36,8 @@ func IsOwn(tool *mcpclient.Tool) bool {
 	return tool.Server == ownServer && tool.Name == tool.OwnName && !tool.IsBundled()
 }
 
+func isForeign(tool *mcpclient.Tool) bool { return !tool.IsBundled() && !IsOwn(tool) }
+
 var (
 	//go:embed tools
 	definitions embed.FS
@@ -82,14 +84,14 @@ func (s *Set) Recall(start *event.Start) {
 func (s *Set) Update(tools []*mcpclient.Tool, without []string, room int) {
 	foreign, foreignBytes := 0, 0
 	for _, tool := range tools {
-		if !tool.IsBundled() {
+		if isForeign(tool) {
 			foreign, foreignBytes = foreign+1, foreignBytes+window.ToolBytes(tool.ToolSpec)
 		}
 	}
 	s.All, s.Offered, s.deferred, s.room = append(slices.Clip(tools), todoTool()), nil, nil, room
 	for _, tool := range s.All {
 		isDeferred := foreign > maxForeignTools || foreignBytes > min(maxForeignBytes, room/8)
-		if tool.IsBundled() || IsOwn(tool) {
+		if !isForeign(tool) {
 			isDeferred = room < smallRoom && !slices.Contains(strings.Fields(essential), tool.Name)
 		}
 		switch {
@@ -136,7 +138,7 @@ func describe(deferred []*mcpclient.Tool) string {
 	var parts []string
 	counts := map[string]int{}
 	for _, tool := range deferred {
-		if tool.IsBundled() || IsOwn(tool) {
+		if !isForeign(tool) {
 			parts = append(parts, tool.Name)
 		} else {
 			counts[tool.Server]++

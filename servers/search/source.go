@@ -45,10 +45,14 @@ func (s *scope) gather(ctx context.Context, detail func(*root) tree.Detail) erro
 		isFolder := workspace.IsFolder(part.path.Real)
 		withIgnored := s.includeIgnored || isFolder && !s.needsTrees && s.isAllIgnored(part.path.Real)
 		fromTree := s.needsTrees || isFolder && withIgnored == s.includeIgnored
-		if fromTree && len(s.trees) == 0 && !s.includeIgnored {
-			trees = s.addRootOf(ctx, part.path.Real, trees, detail)
+		at := -1
+		if fromTree {
+			if len(s.trees) == 0 && !s.includeIgnored {
+				trees = s.addRootOf(ctx, part.path.Real, trees, detail)
+			}
+			at = holder(trees, part.path)
 		}
-		if at := holder(trees, part.path); at >= 0 && fromTree {
+		if at >= 0 {
 			trees[at].wanted = append(trees[at].wanted, trees[at].expression(part))
 		} else if found, ok := s.open(ctx, part.path, withIgnored, detail); ok {
 			found.wanted = []string{found.expression(part)}
