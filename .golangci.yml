@@ -45,8 +45,13 @@ linters:
           list-mode: lax
           allow: [cinch/servers/search]
           deny: *others
+        lsp:
+          files: ["**/servers/lsp/**"]
+          list-mode: lax
+          allow: [cinch/servers/lsp]
+          deny: *others
         servers-of-one-package:
-          files: ["**/servers/**", "!**/servers/fs/**", "!**/servers/search/**", "!**/servers/terminal/**"]
+          files: ["**/servers/**", "!**/servers/fs/**", "!**/servers/lsp/**", "!**/servers/search/**", "!**/servers/terminal/**"]
           deny: *others
         model-transport:
           files: ["$all", "!**/host/model/**"]

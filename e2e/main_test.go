@@ -14,7 +14,10 @@ import (
 
 	// The binaries are built in another process; these imports tell go test when its cache is stale.
 	_ "cinch/host"
+	_ "cinch/servers/fetch"
 	_ "cinch/servers/fs"
+	_ "cinch/servers/lsp"
+	_ "cinch/servers/memory"
 	_ "cinch/servers/search"
 	_ "cinch/servers/subagent"
 	_ "cinch/servers/terminal"

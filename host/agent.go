@@ -103,6 +103,9 @@ func (a agent) usable(tools []*mcpclient.Tool) []*mcpclient.Tool {
 func (a agent) caller() effect.Caller {
 	p := a.currentPolicy()
 	caller := effect.Caller{Workspace: a.ws.Dir, Agent: a.id, Roots: a.ws.Fence, Fence: a.fence, Guarded: p.Guarded()}
+	if a.session != nil {
+		caller.Session = a.session.ID
+	}
 	if p.Sandbox {
 		caller.Sandbox = &effect.Sandbox{Writable: a.settings.Writable}
 	}

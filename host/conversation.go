@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"sync/atomic"
 
 	"cinch/host/loop"
 	"cinch/host/model"
@@ -34,6 +36,8 @@ type conversation struct {
 	tools  toolset.Set
 	files  *prompt.Files
 	rounds int
+	// hasWritten is set by a call that may have changed a file.
+	hasWritten atomic.Bool
 }
 
 // runTurn serves the main agent and its children alike.
@@ -111,7 +115,9 @@ func (a agent) converse(m *model.Model, windowTokens, replyTokens int) *conversa
 		Summarise: func(ctx context.Context, request event.Agent, tokens int) (*event.Message, error) {
 			return c.send(ctx, m.NewChat(func(string) {}, a.notify), request, tokens)
 		},
-		Surroundings: func(ctx context.Context) string { return c.environment(ctx) + c.news(ctx) },
+		Surroundings: func(ctx context.Context) string {
+			return c.environment(ctx) + c.news(ctx, effect.AtStart, effect.AtPrompt)
+		},
 	}
 	if start := c.history().Start; start != nil {
 		c.tools.Recall(start)
@@ -150,15 +156,19 @@ func (c *conversation) environment(ctx context.Context) string {
 }
 
 // news is what the servers want the agent to bear in mind, such as its running jobs.
-func (c *conversation) news(ctx context.Context) string {
-	return window.Section("status", window.Clip(c.pool.Context(ctx, c.caller()), c.window.Room()/10))
+func (c *conversation) news(ctx context.Context, occasions ...effect.Occasion) string {
+	return window.Section("status", window.Clip(c.pool.Context(ctx, c.caller(), occasions...), c.window.Room()/10))
 }
 
 func (c *conversation) ask(ctx context.Context) (reply *event.Message, err error) {
 	if c.rounds++; c.isChild() && c.rounds > maxChildRounds {
 		return nil, fmt.Errorf("%w: not done after %d rounds, which is all that a subagent gets", loop.ErrOutOfBudget, maxChildRounds)
 	}
-	if changed := c.files.Changed(c.ws); changed != "" {
+	changed := c.files.Changed(c.ws)
+	if c.hasWritten.Swap(false) {
+		changed = strings.TrimSpace(changed + "\n" + c.news(ctx, effect.AfterChange))
+	}
+	if changed != "" {
 		if err := c.record(&event.Message{Role: event.User, Context: changed}); err != nil {
 			return nil, err
 		}
@@ -207,5 +217,11 @@ func (c *conversation) send(ctx context.Context, chat *model.Chat, request event
 }
 
 func (c *conversation) route(ctx context.Context, calls []event.Call, deliver func(*event.Message) error) error {
-	return c.router(&c.tools, c.window.ResultBytes(len(calls)), c.files.Saw).Route(ctx, calls, deliver)
+	return c.router(&c.tools, c.window.ResultBytes(len(calls)), c.saw).Route(ctx, calls, deliver)
+}
+
+func (c *conversation) saw(effects []effect.Effect) {
+	if c.files.Saw(effects); effect.MayWrite(effects) {
+		c.hasWritten.Store(true)
+	}
 }

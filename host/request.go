@@ -15,6 +15,7 @@ import (
 	"cinch/host/prompt"
 	"cinch/host/session"
 	"cinch/host/window"
+	"cinch/internal/effect"
 	"cinch/internal/event"
 	"cinch/internal/workspace"
 	"cinch/internal/xdg"
@@ -38,9 +39,9 @@ func (c *conversation) recordRequest(ctx context.Context, turn session.Turn) err
 func (c *conversation) request(ctx context.Context, turn session.Turn) (request *event.Message, parts []prompt.Part, err error) {
 	request = &event.Message{Role: event.User, Text: turn.Prompt}
 	if len(c.history().Messages) == 0 {
-		parts = append(parts, prompt.Part{Name: "environment", Source: "this machine", Text: c.environment(ctx)})
+		parts = append(parts, prompt.Part{Name: "environment", Source: "this machine", Text: c.environment(ctx)}, prompt.Part{Name: "status", Source: "the servers", Text: c.news(ctx, effect.AtStart)})
 	} else {
-		parts = append(parts, prompt.Part{Name: "status", Source: "the servers", Text: c.news(ctx)})
+		parts = append(parts, prompt.Part{Name: "status", Source: "the servers", Text: c.news(ctx, effect.AtPrompt)})
 	}
 	if request.Context = prompt.Join(parts); c.isChild() { // its prompt is a model's words, and it can read for itself
 		return request, parts, nil

@@ -24,10 +24,11 @@ const maxListed = 20_000
 // A listing is what the host must know of a server before it runs.
 type listing struct {
 	// Stamp identifies the versions of the files that make up the server.
-	Stamp        string       `json:"stamp"`
-	Plans        bool         `json:"plans"`
-	Instructions string       `json:"instructions,omitempty"`
-	Tools        []listedTool `json:"tools"`
+	Stamp        string          `json:"stamp"`
+	Plans        bool            `json:"plans"`
+	Occasion     effect.Occasion `json:"occasion,omitempty"`
+	Instructions string          `json:"instructions,omitempty"`
+	Tools        []listedTool    `json:"tools"`
 }
 
 type listedTool struct {
@@ -108,7 +109,10 @@ func (s *server) relist(c *connection) error {
 		return fmt.Errorf("it did not list its tools: %w", err)
 	}
 	l := &listing{Stamp: stamp}
-	if _, l.Plans = c.capabilities().Extensions[effect.Extension]; !s.bundled {
+	var offer effect.Offer
+	if offer, l.Plans = effect.FromMeta[effect.Offer](c.capabilities().Extensions, effect.Extension); s.bundled {
+		l.Occasion = offer.Context
+	} else {
 		l.Instructions = s.secrets.redact(c.session.InitializeResult().Instructions)
 	}
 	seen := make(map[string]bool, len(tools))

@@ -2,21 +2,10 @@ package mcpclient
 
 import (
 	"context"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/sourcegraph/conc/iter"
 
-	"cinch/internal/effect"
 	"cinch/internal/event"
-)
-
-const (
-	contextURI = "cinch://context"
-	// contextTimeout keeps a busy server from holding up a round.
-	contextTimeout = 2 * time.Second
 )
 
 // ReadResource returns a resource's text and images.
@@ -77,34 +66,4 @@ func (p *Pool) Prompt(ctx context.Context, server, name string, arguments map[st
 		r.add(message.Content)
 	}
 	return s.message(r), nil
-}
-
-// Context gathers what the bundled servers offer for the caller's prompt. It
-// asks only those that are running, and leaves out any that fails.
-func (p *Pool) Context(ctx context.Context, caller effect.Caller) string {
-	var offering []*server
-	for _, s := range p.servers() {
-		if c := s.connection(); s.bundled && c != nil && c.capabilities().Resources != nil {
-			offering = append(offering, s)
-		}
-	}
-	if len(offering) == 0 {
-		return ""
-	}
-	ctx, cancel := context.WithTimeout(ctx, contextTimeout)
-	defer cancel()
-	texts := iter.Mapper[*server, string]{MaxGoroutines: len(offering)}.Map(offering, func(s **server) string { return (*s).offeredContext(ctx, caller) })
-	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
-}
-
-func (s *server) offeredContext(ctx context.Context, caller effect.Caller) string {
-	c := s.connection()
-	if c == nil {
-		return ""
-	}
-	result, err := c.session.ReadResource(ctx, &mcp.ReadResourceParams{URI: contextURI, Meta: mcp.Meta{effect.CallerKey: caller}})
-	if err != nil {
-		return ""
-	}
-	return strings.TrimSpace(s.resourceMessage(result).Text)
 }

@@ -90,7 +90,7 @@ func newPeer() *mcp.Server {
 	peer.AddResource(&mcp.Resource{Name: "note", URI: "peer://note"}, func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 		return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{Text: "a note"}, {Blob: []byte("\x89PNG\r\n\x1a\n")}, {URI: "peer://zip", Blob: []byte{0, 1}}}}, nil
 	})
-	peer.AddResource(&mcp.Resource{Name: "context", URI: contextURI}, func(_ context.Context, read *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+	peer.AddResource(&mcp.Resource{Name: "context", URI: effect.ContextURI}, func(_ context.Context, read *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 		caller, _ := effect.FromMeta[effect.Caller](read.Params.Meta, effect.CallerKey)
 		return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{Text: "for " + caller.Agent}}}, nil
 	})

@@ -2,6 +2,8 @@
 // facts; only package policy decides about them.
 package effect
 
+import "slices"
+
 // Kind is the sort of an effect.
 type Kind string
 
@@ -28,6 +30,16 @@ const (
 	Redirect Change = "redirect"
 )
 
+// Reach is whose prompts a note will enter.
+type Reach string
+
+// The reaches.
+const (
+	OfSession    Reach = "session"
+	OfRepository Reach = "repository"
+	OfUser       Reach = "user"
+)
+
 // An Effect is one thing that a call would do. Its kind says which fields apply.
 type Effect struct {
 	Kind Kind `json:"kind"`
@@ -42,6 +54,8 @@ type Effect struct {
 	Presumed bool   `json:"presumed,omitempty"`
 	Change   Change `json:"change,omitempty"`
 	Diff     string `json:"diff,omitempty"`
+	// Reach marks a write to one of the notes that cinch keeps outside the workspace.
+	Reach Reach `json:"reach,omitempty"`
 
 	Script *Script `json:"script,omitempty"`
 	URL    string  `json:"url,omitempty"`
@@ -49,6 +63,14 @@ type Effect struct {
 	Agent string `json:"agent,omitempty"`
 	// Reason says why an opaque effect cannot be known.
 	Reason string `json:"reason,omitempty"`
+}
+
+// MayWrite reports whether some effects could change a file other than cinch's own notes.
+func MayWrite(effects []Effect) bool {
+	return slices.ContainsFunc(effects, func(e Effect) bool {
+		return e.Kind == Opaque || e.Kind == Write && e.Reach == "" ||
+			e.Kind == Exec && slices.ContainsFunc(e.Script.Commands, func(c Command) bool { return !c.ReadOnly })
+	})
 }
 
 // A Script is a parsed command line. The files that it names are read and

@@ -21,15 +21,36 @@ const (
 // ContextURI is the resource in which a server tells an agent what it should bear in mind.
 const ContextURI = "cinch://context"
 
+// An Offer is a server's side of the [Extension] capability.
+type Offer struct {
+	Context Occasion `json:"context,omitempty"`
+}
+
+// An Occasion is when a host reads a server's [ContextURI].
+type Occasion string
+
+// The occasions.
+const (
+	// AtStart is an agent's first request, and each summary. The server is started for it.
+	AtStart Occasion = "start"
+	// AtPrompt is each later prompt, and each summary, if the server is running.
+	AtPrompt Occasion = "prompt"
+	// AfterChange is the request after a call that may have written, if the server is running.
+	AfterChange Occasion = "change"
+)
+
 // A Caller is who makes a call, and what a server must know of the caller's
 // policy in order to state the facts.
 type Caller struct {
 	Workspace string `json:"workspace"`
+	Session   string `json:"session,omitempty"`
 	Agent     string `json:"agent"`
 	// Roots holds the host's own --root folders, if it has any. Fence is where
 	// this agent's file tools must stay.
 	Roots []string `json:"roots,omitempty"`
 	Fence []string `json:"fence,omitempty"`
+	// Readable lists folders beyond the fence that may be read, such as skills.
+	Readable []string `json:"readable,omitempty"`
 	// Guarded holds the globs of the rules that restrict reading. A tool that
 	// reads a whole tree must not show the files that they match.
 	Guarded []string `json:"guarded,omitempty"`

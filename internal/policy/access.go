@@ -13,14 +13,14 @@ import (
 
 // ownFolders are the real paths of the folders with a special standing.
 type ownFolders struct {
-	home, state, jobLogs string
+	home, state, notes, jobLogs string
 	// cinch lists what steers cinch itself, the project's .cinch included.
 	cinch []string
 }
 
 func findOwnFolders(ws workspace.Workspace) func() ownFolders {
 	return sync.OnceValue(func() ownFolders {
-		own := ownFolders{home: workspace.Real(xdg.Home()), state: workspace.Real(xdg.State()), jobLogs: workspace.Real(xdg.JobLogs())}
+		own := ownFolders{home: workspace.Real(xdg.Home()), state: workspace.Real(xdg.State()), notes: workspace.Real(xdg.Notes()), jobLogs: workspace.Real(xdg.JobLogs())}
 		for _, dir := range append(xdg.Own(), filepath.Join(ws.Dir, ".cinch")) {
 			// A settings file is often a link into a folder of dotfiles.
 			own.cinch = append(own.cinch, workspace.Real(dir),
@@ -52,6 +52,9 @@ func (p Policy) access(e effect.Effect, script *effect.Script) act {
 		return (r.kind == string(e.Kind) || r.kind == string(effect.Read)) &&
 			slices.ContainsFunc(names, compileGlob(p.ws, r.pattern, true))
 	}
+	if e.Reach != "" && e.Kind == effect.Write && workspace.Within(p.folders().notes, e.Path) {
+		return noting(a, e.Reach)
+	}
 	if e.Kind == effect.Read {
 		a.usual = p.usualRead(e, name, sandboxed)
 	} else {
@@ -68,6 +71,15 @@ func (p Policy) access(e effect.Effect, script *effect.Script) act {
 	if p.altersCinch(e) {
 		a.floor = builtIn(p.withoutApproval(), "%s is part of cinch's own settings or state", name)
 		a.floor.Firm = true
+	}
+	return a
+}
+
+// noting lets even a read-only agent keep notes for its own session.
+func noting(a act, reach effect.Reach) act {
+	a.name, a.alters = "writing a note of the "+string(reach), reach != effect.OfSession
+	if a.usual = builtIn(Allow, "the note stays with this %s", reach); reach == effect.OfUser {
+		a.usual = builtIn(Ask, "a note of the user reaches every project")
 	}
 	return a
 }

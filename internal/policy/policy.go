@@ -4,9 +4,7 @@ package policy
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
-	"strings"
 
 	"cinch/internal/cli"
 	"cinch/internal/effect"
@@ -218,19 +216,4 @@ func (p Policy) command(script *effect.Script, command effect.Command) act {
 
 func leavesSandbox(subject string) Verdict {
 	return Verdict{Decision: Ask, Reason: subject + " would run outside the sandbox", Source: "--sandbox", Firm: true}
-}
-
-func (p Policy) request(address string) act {
-	a := act{
-		name:    address,
-		matches: func(r Rule) bool { return r.matchesURL(address) },
-		usual:   builtIn(Ask, "%s is on the network", address),
-	}
-	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
-		a.rule = "network:" + strings.ToLower(parsed.Host)
-	}
-	if p.Level == Client {
-		a.usual = builtIn(Allow, "the client approves URLs by itself")
-	}
-	return a
 }

@@ -23,6 +23,8 @@ const maxPlans = 1000
 // A Call is one use of a tool, with all that the tool may know of who makes it.
 type Call struct {
 	Workspace workspace.Workspace
+	// Session is the id of the host's session. Other clients have none.
+	Session string
 	// Sandbox is set if commands must be confined.
 	Sandbox *effect.Sandbox
 	// Flags are this server's own.

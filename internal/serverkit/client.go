@@ -61,18 +61,24 @@ func (s *service) newCall(ctx context.Context, tool string, x *exchange) (*Call,
 	if call.Workspace, err = s.workspaceOf(ctx, call, caller, capabilities != nil && capabilities.RootsV2 != nil); err != nil {
 		return nil, err
 	}
+	return call, s.applySettings(call, caller)
+}
+
+// applySettings completes a call whose workspace is known.
+func (s *service) applySettings(call *Call, caller effect.Caller) error {
 	settings, err := call.client.settingsIn(call.Workspace, call.hosted)
 	if err != nil {
-		return nil, fmt.Errorf("cinch's settings are broken; tell the user: %w", err)
+		return fmt.Errorf("cinch's settings are broken; tell the user: %w", err)
 	}
 	if call.policy, err = s.flags.Apply(settings.Policy); err != nil {
-		return nil, err
+		return err
 	}
+	call.Session = caller.Session
 	call.agent, call.guarded, call.Sandbox = caller.Agent, slices.Concat(caller.Guarded, call.policy.Guarded()), caller.Sandbox
 	if call.Sandbox == nil && call.policy.Sandbox {
 		call.Sandbox = &effect.Sandbox{Writable: settings.Writable}
 	}
-	return call, nil
+	return nil
 }
 
 // workspaceOf prefers the host's word, then --root, then the client's roots,
@@ -91,7 +97,7 @@ func (s *service) workspaceOf(ctx context.Context, call *Call, caller effect.Cal
 	if err != nil {
 		return ws, err
 	}
-	ws.Fence = caller.Fence
+	ws.Fence, ws.Readable = caller.Fence, caller.Readable
 	return ws.Narrow(s.fixed.Fence)
 }
 

@@ -31,7 +31,9 @@ type Server struct {
 	Prompts fs.FS
 	Tools   []Tool
 	// Context, if set, says what a caller should bear in mind, such as its running jobs.
-	Context func(*Call) string
+	// cinch's host asks on the Occasion, and waits 2 s. Other clients can read the resource.
+	Context  func(context.Context, *Call) string
+	Occasion effect.Occasion
 	// Start, if set, runs before the first call. Stop runs after the last.
 	Start func() error
 	Stop  func()
@@ -117,7 +119,7 @@ func (s *service) newMCPServer() (*mcp.Server, error) {
 		Instructions: instructions,
 		Capabilities: &mcp.ServerCapabilities{
 			Tools:      &mcp.ToolCapabilities{},
-			Extensions: map[string]any{effect.Extension: map[string]any{}},
+			Extensions: map[string]any{effect.Extension: effect.Offer{Context: s.Occasion}},
 		},
 		RootsListChangedHandler: func(_ context.Context, request *mcp.RootsListChangedRequest) {
 			s.client(request.Session).forgetRoots()
@@ -143,15 +145,19 @@ func (s *service) newMCPServer() (*mcp.Server, error) {
 
 func (s *service) readContext(ctx context.Context, request *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 	caller, _ := effect.FromMeta[effect.Caller](request.Params.Meta, effect.CallerKey)
-	if capabilities := request.ClientCapabilities(); capabilities == nil || capabilities.Extensions[effect.Extension] == nil {
+	capabilities := request.ClientCapabilities()
+	call := &Call{Flags: &s.flags, client: s.client(request.Session), hosted: capabilities != nil && capabilities.Extensions[effect.Extension] != nil}
+	if !call.hosted {
 		caller = effect.Caller{}
 	}
-	call := &Call{Flags: &s.flags, client: s.client(request.Session), agent: caller.Agent}
 	var err error
 	if call.Workspace, err = s.workspaceOf(ctx, call, caller, false); err != nil {
 		return nil, err
 	}
-	return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: effect.ContextURI, MIMEType: "text/plain", Text: s.Context(call)}}}, nil
+	if err := s.applySettings(call, caller); err != nil {
+		return nil, err
+	}
+	return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: effect.ContextURI, MIMEType: "text/plain", Text: s.Context(ctx, call)}}}, nil
 }
 
 func (s *service) prompt(name string) (string, error) {

@@ -31,6 +31,8 @@ type Workspace struct {
 	Roots []string
 	// Fence, if set, lists the only folders that file tools may touch.
 	Fence []string
+	// Readable lists folders beyond the fence that may be read, besides the job logs.
+	Readable []string
 }
 
 // New returns the workspace made of the given folders.
@@ -149,10 +151,10 @@ func (w Workspace) Resolve(name string) (Path, error) {
 	return path, w.fenced(path.Real)
 }
 
-// ResolveToRead is like Resolve, but lets job logs through the fence.
+// ResolveToRead is like Resolve, but lets job logs and readable folders through the fence.
 func (w Workspace) ResolveToRead(name string) (Path, error) {
 	path, err := w.Resolve(name)
-	if err != nil && path.Real != "" && Within(Real(xdg.JobLogs()), path.Real) {
+	if err != nil && path.Real != "" && (Within(Real(xdg.JobLogs()), path.Real) || withinAny(w.Readable, path.Real)) {
 		return path, nil
 	}
 	return path, err

@@ -32,6 +32,17 @@ func Config() string { return filepath.Join(ConfigHome(), "cinch") }
 // State holds what must last: sessions, approvals and the write journal.
 func State() string { return filepath.Join(base("XDG_STATE_HOME", ".local/state"), "cinch") }
 
+// Notes holds what agents write down for later.
+func Notes() string { return filepath.Join(State(), "memory") }
+
+// SessionNotes holds the notes of one session, such as its plan.
+func SessionNotes(id string) string { return filepath.Join(Notes(), "sessions", id) }
+
+// Worktrees holds the checkouts in which sessions work. Agents write there, so it is not among [Own].
+func Worktrees() string {
+	return filepath.Join(base("XDG_DATA_HOME", ".local/share"), "cinch", "worktrees")
+}
+
 // Cache holds what can be built again.
 func Cache() string { return filepath.Join(base("XDG_CACHE_HOME", ".cache"), "cinch") }
 

@@ -1,0 +1,9 @@
+// Command cinch-lsp is the lsp MCP server.
+package main
+
+import (
+	"cinch/internal/serverkit"
+	"cinch/servers/lsp"
+)
+
+func main() { serverkit.Main(lsp.Server()) }

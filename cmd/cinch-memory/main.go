@@ -1,0 +1,9 @@
+// Command cinch-memory is the memory MCP server.
+package main
+
+import (
+	"cinch/internal/serverkit"
+	"cinch/servers/memory"
+)
+
+func main() { serverkit.Main(memory.Server()) }

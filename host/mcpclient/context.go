@@ -1,0 +1,51 @@
+package mcpclient
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/sourcegraph/conc/iter"
+
+	"cinch/internal/effect"
+)
+
+// contextTimeout keeps a busy server from holding up a round.
+const contextTimeout = 2 * time.Second
+
+// Context gathers what the bundled servers offer for the caller's prompt on some
+// occasions. It leaves out any server that fails.
+func (p *Pool) Context(ctx context.Context, caller effect.Caller, occasions ...effect.Occasion) string {
+	var offering []*server
+	for _, s := range p.servers() {
+		if _, l, _ := s.state(); l != nil && slices.Contains(occasions, l.Occasion) && (l.Occasion == effect.AtStart || s.connection() != nil) {
+			offering = append(offering, s)
+		}
+	}
+	if len(offering) == 0 {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, contextTimeout)
+	defer cancel()
+	texts := iter.Mapper[*server, string]{MaxGoroutines: len(offering)}.Map(offering, func(s **server) string { return (*s).offeredContext(ctx, caller) })
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
+}
+
+// offeredContext leaves an idle server idle: a process of its own answers, and ends.
+func (s *server) offeredContext(ctx context.Context, caller effect.Caller) string {
+	c := s.connection()
+	if c == nil {
+		var err error
+		if c, err = s.connect(); err != nil {
+			return ""
+		}
+		defer func() { go c.close() }()
+	}
+	result, err := c.session.ReadResource(ctx, &mcp.ReadResourceParams{URI: effect.ContextURI, Meta: mcp.Meta{effect.CallerKey: caller}})
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSpace(s.resourceMessage(result).Text)
+}
