@@ -1,0 +1,86 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"cinch/internal/serverkit"
+)
+
+// memoryArgs are those of VS Code's tool. Models also send path for old_path, and new_str for insert_text.
+type memoryArgs struct {
+	Command    string `json:"command" enum:"view create str_replace insert delete rename"`
+	Path       string `json:"path,omitempty"`
+	FileText   string `json:"file_text,omitempty"`
+	OldStr     string `json:"old_str,omitempty"`
+	NewStr     string `json:"new_str,omitempty"`
+	InsertLine *int   `json:"insert_line,omitempty"`
+	InsertText string `json:"insert_text,omitempty"`
+	ViewRange  []int  `json:"view_range,omitempty"`
+	OldPath    string `json:"old_path,omitempty"`
+	NewPath    string `json:"new_path,omitempty"`
+}
+
+// memorySpec lacks the trait Edits, as a read-only agent reads notes and keeps its session's.
+var memorySpec = serverkit.Spec{Name: "memory", Title: "Memory", Behaviour: serverkit.Behaviour{Destructive: true}}
+
+func (s *server) plan(_ context.Context, call *serverkit.Call, args memoryArgs) (serverkit.Plan, error) {
+	notes, err := s.storeOf(call)
+	if err != nil {
+		return serverkit.Plan{}, err
+	}
+	if args.Command != "view" {
+		return notes.planWrite(func() (write, error) { return notes.prepare(args) }, 0)
+	}
+	// A view states no effect: a store holds only what this caller may read.
+	p, err := notes.locate(cmp.Or(args.Path, top))
+	return serverkit.Plan{Run: func(context.Context) (serverkit.Step, error) {
+		text, err := notes.view(p, args.ViewRange)
+		return serverkit.Result{Text: text}, err
+	}}, err
+}
+
+// prepare works out what a command would write to the notes as they are now.
+func (s store) prepare(args memoryArgs) (write, error) {
+	if args.Command == "rename" {
+		args.Path = cmp.Or(args.OldPath, args.Path)
+	}
+	p, err := s.target(args.Command, "path", args.Path)
+	if err != nil {
+		return write{}, err
+	}
+	switch args.Command {
+	case "create":
+		return create(p, clean(args.FileText))
+	case "str_replace":
+		return replace(p, clean(args.OldStr), clean(args.NewStr))
+	case "insert":
+		return insert(p, args.InsertLine, clean(cmp.Or(args.InsertText, args.NewStr)))
+	case "delete":
+		return s.remove(p)
+	}
+	to, err := s.target(args.Command, "new_path", args.NewPath)
+	if err != nil {
+		return write{}, err
+	}
+	return s.rename(p, to)
+}
+
+// target locates what a command writes, which is never a whole scope.
+func (s store) target(command, parameter, name string) (place, error) {
+	if name == "" {
+		return place{}, missing(command, parameter)
+	}
+	p, err := s.locate(name)
+	if err == nil && p.name == "" {
+		err = fmt.Errorf("%s/ is a whole scope, which %s does not act on. Name a note in it.", p, command)
+	}
+	return p, err
+}
+
+func missing(command, parameter string) error { return fmt.Errorf("%s needs %s.", command, parameter) }
+
+// clean brings a model's text into the form of [note.text].
+func clean(text string) string { return withLF(strings.TrimPrefix(text, "\uFEFF")) }
