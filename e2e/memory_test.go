@@ -57,7 +57,7 @@ func TestMemoryCommands(t *testing.T) {
 	w.remember("/memories/repo/b.md", "").fails("needs file_text")
 	w.remember("/memories/repo/b.md", "\x00").fails("NUL")
 	w.memory("str_replace", note, "old_str", "make", "new_str", "x").fails("first at line 1, last at line 2")
-	w.memory("str_replace", note, "old_str", "absent", "new_str", "x").fails("is not in")
+	w.memory("str_replace", note, "old_str", "absent", "new_str", "x").fails("is not in", "1:make\n2:make test")
 	w.memory("str_replace", note, "old_str", "test", "new_str", "$& check").is("Edited " + note + ".\n1:make\n2:make $& check")
 	w.memory("str_replace", note, "old_str", "$& ", "new_str", "").says("Removed")
 	w.memory("insert", note, "insert_line", 0, "insert_text", "# Build").says()
@@ -133,6 +133,10 @@ func TestMemoryApprovals(t *testing.T) {
 	silent.memory("view", "/memories/a.md").is("1:a fact")
 	silent.memory("delete", "/memories/a.md").fails("needs approval")
 	silent.memory("rename", "/memories/a.md", "new_path", "/memories/session/a.md").fails("needs approval")
+
+	barred := p.connect("memory", "--deny", "tool:memory")
+	barred.memory("view", "/memories/a.md").fails("Denied")
+	barred.memory("str_replace", "/memories/a.md", "old_str", "absent").fails("Denied")
 
 	reader := p.connect("memory", "--read-only")
 	reader.remember("/memories/session/a.md", "a").says()

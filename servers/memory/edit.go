@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"slices"
 	"strings"
 
@@ -39,7 +40,8 @@ func replace(p place, old, replacement string) (write, error) {
 	line := 1 + strings.Count(before, "\n")
 	switch last := strings.LastIndex(n.text, old); {
 	case !found:
-		return write{}, fmt.Errorf("old_str is not in %s. View it, and quote it exactly, without line numbers.", p)
+		return write{}, fmt.Errorf("old_str is not in %s. Quote it exactly, with its spaces and without line numbers. The note has %s:\n%s",
+			p, cli.Count(countLines(n.text), "line"), numbered(n.text, 1, math.MaxInt, 2*excerptBytes))
 	case last != len(before):
 		return write{}, fmt.Errorf("old_str is in %s more than once: first at line %d, last at line %d. Quote more of the text around it.",
 			p, line, 1+strings.Count(n.text[:last], "\n"))

@@ -32,7 +32,7 @@ func (s *server) plan(_ context.Context, call *serverkit.Call, args memoryArgs) 
 		return serverkit.Plan{}, err
 	}
 	if args.Command != "view" {
-		return notes.planWrite(func() (write, error) { return notes.prepare(args) }, 0)
+		return notes.planWrite(func() (write, error) { return notes.prepare(args) }, 0), nil
 	}
 	// A view states no effect: a store holds only what this caller may read.
 	p, err := notes.locate(cmp.Or(args.Path, top))

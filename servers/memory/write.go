@@ -83,13 +83,13 @@ func (c change) effects(limit int) []effect.Effect {
 
 // planWrite plans again if a note has changed meanwhile, so that the edits of
 // several sessions all land. A deletion would lose what nobody has seen, and fails.
-func (s store) planWrite(prepare func() (write, error), attempt int) (serverkit.Plan, error) {
+func (s store) planWrite(prepare func() (write, error), attempt int) serverkit.Plan {
 	w, err := prepare()
 	if err == nil {
 		err = s.checkRoom(w) // so that nobody is asked in vain
 	}
-	if err != nil {
-		return serverkit.Plan{}, err
+	if err != nil { // it may tell of a note's content, so it is judged as a view is
+		return serverkit.Plan{Run: func(context.Context) (serverkit.Step, error) { return nil, err }}
 	}
 	var effects []effect.Effect
 	for _, c := range w.changes {
@@ -100,7 +100,7 @@ func (s store) planWrite(prepare func() (write, error), attempt int) (serverkit.
 		case errors.Is(err, workspace.ErrChanged) && !slices.ContainsFunc(w.changes, change.deletes):
 			// Parallel edits of one note would otherwise keep outdating each other's plans.
 			time.Sleep(rand.N(time.Duration(min(1+attempt*attempt, 400)) * time.Millisecond))
-			return s.planWrite(prepare, attempt+1)
+			return s.planWrite(prepare, attempt+1), nil
 		case err != nil:
 			return nil, err
 		}
@@ -109,7 +109,7 @@ func (s store) planWrite(prepare func() (write, error), attempt int) (serverkit.
 			diff.WriteString(e.Diff)
 		}
 		return serverkit.Result{Text: w.report, Meta: map[string]any{effect.DiffKey: diff.String()}}, nil
-	}}, nil
+	}}
 }
 
 // checkRoom refuses a write that would take a scope over its count of notes.
