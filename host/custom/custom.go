@@ -3,6 +3,12 @@
 package custom
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
 	"cinch/internal/policy"
 	"cinch/internal/workspace"
 )
@@ -17,68 +23,7 @@ const (
 	BuiltIn   Scope = "built in"
 )
 
-// A File is what all kinds have in common.
-type File struct {
-	Name        string `json:"name"`
-	Description string `json:"description,omitempty"`
-	// Path is real and absolute. It is empty for a built-in file.
-	Path  string `json:"path,omitempty"`
-	Scope Scope  `json:"scope"`
-}
-
-// Source returns the whole file as text.
-func (f File) Source() (string, error) { return "", nil }
-
-// Body returns what a model is given: the text after the front matter.
-func (f File) Body() (string, error) { return "", nil }
-
-// An Agent is a prompt with its tools and model.
-type Agent struct {
-	File
-	Tools Tools `json:"-"`
-	// Models are as the file spells them, the preferred first.
-	Models []string `json:"models,omitempty"`
-	Effort string   `json:"-"`
-	// IsForUsers and IsForModels say who may choose it.
-	IsForUsers  bool      `json:"userInvocable"`
-	IsForModels bool      `json:"subagent"`
-	Handoffs    []Handoff `json:"handoffs,omitempty"`
-	// ReadOnly means that neither it nor its children can change the workspace.
-	ReadOnly bool `json:"readOnly,omitempty"`
-	// Plans means that its answer is kept as the session's plan.
-	Plans bool `json:"-"`
-	// Hooks is the front matter's value as JSON, if it has one.
-	Hooks []byte `json:"-"`
-}
-
-// A Handoff is a next step that an agent offers when it is done.
-type Handoff struct {
-	Label  string `json:"label"`
-	Agent  string `json:"agent"`
-	Prompt string `json:"prompt"`
-	Model  string `json:"model,omitempty"`
-	// Send means that the prompt is sent as it is, rather than offered for editing.
-	Send bool `json:"send,omitempty"`
-}
-
-// A Prompt is a file that a user runs as /name.
-type Prompt struct {
-	File
-	// Agent is empty to keep the current one. Tools, if set, replace the agent's.
-	Agent  string   `json:"agent,omitempty"`
-	Models []string `json:"models,omitempty"`
-	Tools  Tools    `json:"-"`
-}
-
-// Expand returns the request that the prompt makes with some arguments.
-func (p *Prompt) Expand(arguments string) (string, error) { return arguments, nil }
-
-// A Skill is know-how that a model reads when it needs it.
-type Skill struct {
-	File
-	IsForUsers  bool `json:"userInvocable"`
-	IsForModels bool `json:"modelInvocable"`
-}
+func (s Scope) rank() int { return slices.Index([]Scope{OfProject, OfUser, BuiltIn}, s) }
 
 // A Problem is something in one file that is not in effect.
 type Problem struct {
@@ -99,64 +44,121 @@ type Library struct {
 	Always []File
 	// Conditional are the instruction files that apply to some paths, or on demand.
 	Conditional []*Instruction
-	Problems    []Problem
-}
+	// Problems are those that Load met. See also [Library.AllProblems].
+	Problems []Problem
 
-// An Instruction is a file of rules for certain paths.
-type Instruction struct {
-	File
-	// ApplyTo is empty for one that a model reads by its description.
-	ApplyTo []string
+	*sources
+	prompts func() ([]*Prompt, []Problem)
+	// nested maps a folder to its own always-on files, once it has been looked at.
+	nested sync.Map
 }
 
 // Load finds the files, and reads no more of them than their front matter.
-func Load(ws workspace.Workspace, guard policy.Guard) *Library { return &Library{} }
-
-// Agent finds one by its name or its file's, in any letter case. It returns nil if there is none.
-func (l *Library) Agent(name string) *Agent { return nil }
-
-// Subagents returns those that an agent may start.
-func (l *Library) Subagents(parent *Agent) []*Agent { return nil }
-
-// Prompts returns what can be run as /name: prompt files, and then the skills that are for users.
-func (l *Library) Prompts() []*Prompt { return nil }
-
-// Prompt finds one of those by name, or returns nil.
-func (l *Library) Prompt(name string) *Prompt { return nil }
-
-// For returns the instructions that apply to a real path and are not among Always:
-// nested AGENTS.md files from the outside in, and then those whose globs match.
-func (l *Library) For(path string) []File { return nil }
-
-// Readable lists the real paths outside the workspace that the user's own skills and instructions have.
-func (l *Library) Readable() []string { return nil }
-
-// A Tool is what a list of tools is matched against.
-type Tool struct {
-	// Name is the model's name for it, and OwnName its server's.
-	Name, OwnName, Server string
-	// IsOurs is set for the bundled servers' tools and the host's own.
-	IsOurs bool
+// Only the always-on ones are read whole, to tell copies apart.
+func Load(ws workspace.Workspace, guard policy.Guard) *Library {
+	f := newFinder(newSources(ws, guard))
+	f.readSettings()
+	l := &Library{sources: f.sources}
+	l.Agents = distinct(f, parseAll(f, append(f.find(agentFiles), builtIns(agentFiles)...), parseAgent))
+	l.Skills = distinct(f, parseAll(f, f.find(skillFiles), parseSkill))
+	l.Always = f.alwaysOn()
+	for _, instruction := range distinct(f, parseAll(f, f.find(instructionFiles), parseInstruction)) {
+		switch {
+		case slices.ContainsFunc(l.Always, instruction.isSameAs):
+		case instruction.isAlways:
+			l.Always = append(l.Always, instruction.File)
+		default:
+			l.Conditional = append(l.Conditional, instruction)
+		}
+	}
+	l.Problems = f.problems
+	l.prompts = sync.OnceValues(l.loadPrompts)
+	return l
 }
 
-// Tools is a file's choice of tools. The zero value allows all.
-type Tools struct{}
-
-// IsSet reports whether the file has made a choice.
-func (t Tools) IsSet() bool { return false }
-
-// Allows reports whether a tool is among those chosen.
-func (t Tools) Allows(tool Tool) bool { return true }
-
-// Lacking returns the names in the list, as written, that stand for none of the tools that there are.
-func (t Tools) Lacking(tools []Tool) []string { return nil }
-
-// Models are those that a file may choose among.
-type Models struct {
-	Main, Fast, Plan string
-	// Others are the further models that the settings name, each as it can be opened.
-	Others []string
+// AllProblems returns Problems and those of the prompt files, which it reads.
+func (l *Library) AllProblems() []Problem {
+	_, more := l.prompts()
+	all := slices.Concat(l.Problems, more)
+	slices.SortStableFunc(all, func(a, b Problem) int { return cmp.Or(cmp.Compare(a.Path, b.Path), a.Line-b.Line) })
+	return slices.Compact(all)
 }
 
-// Choose returns the first of the wanted models that there is. It fails if there is none.
-func (m Models) Choose(wanted []string) (name string, ok bool) { return m.Main, true }
+// Readable lists the real paths outside the workspace that skills and
+// instructions have: the user's own, and those higher up in the repository.
+func (l *Library) Readable() []string {
+	var paths []string
+	for _, skill := range l.Skills {
+		if l.isNarrow(skill.Folder) {
+			paths = append(paths, skill.Folder)
+		}
+		if !l.isNarrow(skill.Folder) || !workspace.Within(skill.Folder, skill.Path) {
+			paths = append(paths, skill.Path)
+		}
+	}
+	for _, file := range l.Always {
+		paths = append(paths, file.Path)
+	}
+	for _, instruction := range l.Conditional {
+		paths = append(paths, instruction.Path)
+	}
+	return slices.DeleteFunc(paths, l.ws.Contains)
+}
+
+// An item is an agent, a skill, a prompt or an instruction.
+type item interface {
+	comparable
+	file() *File
+}
+
+// distinct gives each name to one item, and sorts them. An item gives way to
+// one of an earlier scope, or to its own copy. Otherwise it gets another name.
+func distinct[T item](f *finder, items []T) []T {
+	slices.SortStableFunc(items, func(a, b T) int { return a.file().Scope.rank() - b.file().Scope.rank() })
+	holders := make(map[string]*File, len(items))
+	var kept, clashing []T
+	for _, item := range items {
+		file := item.file()
+		switch holder := holders[strings.ToLower(file.Name)]; {
+		case holder == nil:
+			holders[strings.ToLower(file.Name)] = file
+			kept = append(kept, item)
+		case holder.Scope == file.Scope && !file.isCopyOf(*holder):
+			clashing = append(clashing, item)
+		}
+	}
+	numbers := map[string]int{}
+	for _, item := range clashing {
+		file := item.file()
+		name := file.stem
+		for holders[strings.ToLower(name)] != nil {
+			numbers[file.stem]++
+			name = fmt.Sprint(file.stem, "-", numbers[file.stem]+1)
+		}
+		holder := holders[strings.ToLower(file.Name)]
+		f.problems = append(f.problems, Problem{Path: file.Path, Line: file.nameLine, Text: fmt.Sprintf("%s has the name %q too, so this one goes by %q", f.ws.Name(holder.Path), file.Name, name)})
+		file.Name, holders[strings.ToLower(name)] = name, file
+		kept = append(kept, item)
+	}
+	for name, file := range holders {
+		file.sortKey = name
+	}
+	slices.SortFunc(kept, func(a, b T) int {
+		return cmp.Or(a.file().Scope.rank()-b.file().Scope.rank(), cmp.Compare(a.file().sortKey, b.file().sortKey))
+	})
+	return kept
+}
+
+// named finds an item by its name, or else by its file's, in any letter case.
+func named[T item](items []T, name string) (found T) {
+	var none T
+	for _, item := range items {
+		if strings.EqualFold(item.file().Name, name) {
+			return item
+		}
+		if found == none && strings.EqualFold(item.file().stem, name) {
+			found = item
+		}
+	}
+	return found
+}
