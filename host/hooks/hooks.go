@@ -2,13 +2,10 @@
 package hooks
 
 import (
-	"context"
 	"encoding/json"
 
-	"cinch/internal/config"
 	"cinch/internal/effect"
 	"cinch/internal/policy"
-	"cinch/internal/workspace"
 )
 
 // Kind is a sort of event, in VS Code's spelling where it has one.
@@ -56,7 +53,8 @@ type Event struct {
 
 // An Outcome is what all the hooks of one event have said.
 type Outcome struct {
-	// Decision is empty if they have none. For any event Deny means blocked.
+	// Decision is empty if they have none. For any event Deny means blocked. Only
+	// PreToolUse and PermissionRequest get Allow or Ask.
 	Decision policy.Decision
 	// Reason goes to the model. Source names the file of the hook that decided.
 	Reason, Source string
@@ -66,24 +64,7 @@ type Outcome struct {
 	Context string
 	// Halt, if set, says why the turn must end.
 	Halt string
-	// Notices are for the user.
+	// Notices are for the user. Like the other texts they hold what hooks have printed.
 	Notices []string
 }
 
-// A Set is some hooks. The zero value has none. It is safe for concurrent use.
-type Set struct{}
-
-// Load reads the user's and the project's hook files, and runs nothing. What awaits
-// trust is left out, and noted in the loader. Each problem names its file and line.
-func Load(ws workspace.Workspace, loader *config.Loader) (set Set, problems []error) { return }
-
-// With adds the hooks in an agent's front matter, given as JSON. A project's need trust.
-func (s Set) With(loader *config.Loader, path string, hooks []byte, isProject bool) (set Set, problems []error) {
-	return
-}
-
-// Len counts the hooks.
-func (s Set) Len() int { return 0 }
-
-// Fire runs the hooks of an event. With none it costs nothing.
-func (s Set) Fire(ctx context.Context, e Event) Outcome { return Outcome{} }

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 	"unicode"
 
 	"cinch/internal/workspace"
@@ -83,30 +85,73 @@ func programs(l Launch) (paths []string) {
 	return paths
 }
 
-// commandKeys are the keys under which hook and server config gives command text.
-var commandKeys = []string{"command", "args", "envFile", "bash", "powershell", "linux", "osx", "windows"}
+// commandKeys are the keys under which hook and server config gives command text, in lower case.
+var commandKeys = []string{"command", "args", "env", "envfile", "bash", "powershell", "linux", "osx", "windows"}
 
 // namedByConfig reports whether a hook or server of the project, trusted or
 // not and whichever agent it is for, names the file at a real path.
 func namedByConfig(ws workspace.Workspace, path string) bool {
 	root := ws.RootOf(path)
-	files := append([]string{".cursor/mcp.json", ".claude/settings.json", ".claude/settings.local.json"}, projectServerFiles...)
-	hooks, _ := os.ReadDir(filepath.Join(root, ".github", "hooks"))
-	for _, hook := range hooks {
-		files = append(files, ".github/hooks/"+hook.Name())
+	places, _ := projectHookPlaces(root)
+	for _, name := range append([]string{".cursor/mcp.json", ".github/hooks", ".claude/settings.json", ".claude/settings.local.json"}, projectServerFiles...) {
+		places = append(places, filepath.Join(root, name))
 	}
-	for _, name := range files {
-		var parsed any
-		if f, err := readFile(filepath.Join(root, name)); err != nil || f.decode(&parsed, lenient) != nil {
-			continue
-		}
-		for _, text := range commandTexts(parsed, false) {
-			if slices.ContainsFunc(commandWords(text), func(word string) bool { return mayName(ws, root, word, path) }) {
-				return true
+	var words []string
+	for _, name := range hookFilesAt(union(places, nil)) {
+		words = append(words, wordsOf(name, jsonCommands)...)
+	}
+	agents, _ := locations(root, "chat.agentFilesLocations")
+	for _, dir := range append(agents, filepath.Join(root, ".github/agents"), filepath.Join(root, ".github/chatmodes"), filepath.Join(root, ".claude/agents")) {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if strings.EqualFold(filepath.Ext(entry.Name()), ".md") {
+				words = append(words, wordsOf(filepath.Join(dir, entry.Name()), agentCommands)...)
 			}
 		}
 	}
-	return false
+	return slices.ContainsFunc(union(words, nil), func(word string) bool { return mayName(ws, root, word, path) })
+}
+
+// knownWords holds a fileWords by path. A project can have hundreds of agents, and every edit asks.
+var knownWords sync.Map
+
+type fileWords struct {
+	info  os.FileInfo
+	words []string
+}
+
+// wordsOf returns the words of the commands in a file.
+func wordsOf(path string, commands func(file) []string) (words []string) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil
+	}
+	if value, ok := knownWords.Load(path); ok {
+		if known := value.(fileWords); os.SameFile(known.info, info) && known.info.Size() == info.Size() && known.info.ModTime().Equal(info.ModTime()) {
+			return known.words
+		}
+	}
+	f, err := readFile(path)
+	for _, text := range commands(f) {
+		words = append(words, commandWords(text)...)
+	}
+	if err == nil && time.Since(info.ModTime()) > 2*time.Second { // a younger file can change again within one tick of its clock
+		knownWords.Store(path, fileWords{info, words})
+	}
+	return words
+}
+
+func jsonCommands(f file) []string {
+	var parsed any
+	_ = f.decode(&parsed, lenient) // a broken file runs nothing
+	return commandTexts(parsed, false)
+}
+
+func agentCommands(f file) []string {
+	block, _ := frontMatterHooks(f.text)
+	// Without YAML's brackets and escapes. What is left of ${NAME}/path is /path, which counts too.
+	plain := strings.NewReplacer("[", " ", "]", " ", "{", " ", "}", " ", `\"`, `"`).Replace(block)
+	return strings.FieldsFunc(plain, func(r rune) bool { return r == '\n' })
 }
 
 func commandTexts(value any, isCommand bool) (texts []string) {
@@ -121,7 +166,7 @@ func commandTexts(value any, isCommand bool) (texts []string) {
 		}
 	case map[string]any:
 		for key, item := range value {
-			texts = append(texts, commandTexts(item, slices.Contains(commandKeys, key))...)
+			texts = append(texts, commandTexts(item, isCommand || slices.Contains(commandKeys, strings.ToLower(key)))...)
 		}
 	}
 	return texts

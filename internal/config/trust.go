@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"cinch/internal/workspace"
 )
@@ -25,6 +27,8 @@ type Request struct {
 	// Changed are the files that differ from when the same content was approved.
 	Changed []string
 
+	// writer is what the part would start, if not a server.
+	writer string
 	// key covers all but the files, sums each file, and digest everything.
 	key, digest string
 	sums        map[string]string
@@ -35,7 +39,7 @@ func (r Request) Advice() string {
 	if len(r.Changed) == 0 {
 		return "it is not trusted; review it with 'cinch trust'"
 	}
-	return "the content of " + strings.Join(r.Changed, ", ") + " has changed since it was trusted; review it with 'cinch trust', and keep files that a server writes outside the workspace"
+	return "the content of " + strings.Join(r.Changed, ", ") + " has changed since it was trusted; review it with 'cinch trust', and keep files that a " + cmp.Or(r.writer, "server") + " writes outside the workspace"
 }
 
 // A Loader reads the configuration of one workspace.
@@ -47,6 +51,11 @@ type Loader struct {
 	Untrusted []Request
 	// Inactive lists the entries that [Loader.Servers] last left out.
 	Inactive []Inactive
+
+	// noting guards Untrusted, since agents' hooks are admitted as agents start.
+	noting sync.Mutex
+	// pinned holds the sums of files by request key, for trust that is not stored.
+	pinned sync.Map
 }
 
 // NewLoader prepares to read a workspace's config. With trustAll the project's
@@ -63,6 +72,15 @@ func (l *Loader) trusts(request Request) bool {
 		l.Untrusted = append(l.Untrusted, request)
 	}
 	return ok
+}
+
+// note lists a request once, however often it is made.
+func (l *Loader) note(request Request) {
+	l.noting.Lock()
+	defer l.noting.Unlock()
+	if !slices.ContainsFunc(l.Untrusted, func(r Request) bool { return r.digest == request.digest }) {
+		l.Untrusted = append(l.Untrusted, request)
+	}
 }
 
 // verify is like trusts for the approvals as they are now.
@@ -82,17 +100,27 @@ func (l *Loader) check(r Request, stored approvals) (_ Request, isTrusted bool) 
 	if l.trustAll {
 		return r, true
 	}
+	r = l.measure(r)
+	here := stored.Workspaces[l.ws.Dir]
+	if old, wasApproved := here.Files[r.key]; wasApproved {
+		r.Changed = changedFiles(old, r.sums)
+	}
+	return r, slices.Contains(here.Trusted, r.digest)
+}
+
+func (l *Loader) measure(r Request) Request {
 	r.sums = map[string]string{}
 	for _, name := range r.Files {
 		r.sums[name] = l.sum(name)
 	}
 	r.key = digest(r.What, l.ws.Name(r.File), r.Content)
 	r.digest = digest(r.key, r.sums)
-	here := stored.Workspaces[l.ws.Dir]
-	if old, wasApproved := here.Files[r.key]; wasApproved {
-		r.Changed = slices.DeleteFunc(union(r.Files, slices.Collect(maps.Keys(old))), func(name string) bool { return old[name] == r.sums[name] })
-	}
-	return r, slices.Contains(here.Trusted, r.digest)
+	return r
+}
+
+func changedFiles(old, now map[string]string) []string {
+	names := union(slices.Collect(maps.Keys(now)), slices.Collect(maps.Keys(old)))
+	return slices.DeleteFunc(names, func(name string) bool { return old[name] == now[name] })
 }
 
 func digest(parts ...any) string {
@@ -125,7 +153,7 @@ func (l *Loader) Trust() error {
 
 // TrustServer is like Trust for one server of one file, and leaves the rest waiting.
 func (l *Loader) TrustServer(name, path string) error {
-	only := *l
+	only := Loader{ws: l.ws}
 	real := func(path string) string { return l.ws.Locate(l.ws.Dir, path).Real }
 	only.Untrusted = slices.DeleteFunc(slices.Clone(l.Untrusted), func(r Request) bool { return r.What != describeServer(name) || real(r.File) != real(path) })
 	return only.Trust()
@@ -135,3 +163,6 @@ func (l *Loader) TrustServer(name, path string) error {
 func (l *Loader) Revoke() error {
 	return updateApprovals(l.ws.Dir, func(_ *approvals, here *workspaceApprovals) { *here = workspaceApprovals{} })
 }
+
+// Workspace is the one whose config is read.
+func (l *Loader) Workspace() workspace.Workspace { return l.ws }
