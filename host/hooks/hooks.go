@@ -67,4 +67,3 @@ type Outcome struct {
 	// Notices are for the user. Like the other texts they hold what hooks have printed.
 	Notices []string
 }
-

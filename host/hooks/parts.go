@@ -63,6 +63,9 @@ func split(ws workspace.Workspace, e Event, isWanted bool) call {
 				list[i], many.parts = item, append(many.parts, part{replaceTool, item})
 			}
 		}
+		if !e.Kind.decides() {
+			many.parts = oneForEachFile(many.parts)
+		}
 	case fetchTool:
 		many.join = withList("urls", func(p part) any { return p.arguments["url"] })
 		for _, url := range listAt(arguments, "urls") {
@@ -78,6 +81,27 @@ func split(ws workspace.Workspace, e Event, isWanted bool) call {
 		return many
 	}
 	return c
+}
+
+// oneForEachFile joins replacements that have been made, so that a formatter runs once.
+func oneForEachFile(parts []part) (joined []part) {
+	byFile := map[string][]object{}
+	for _, p := range parts {
+		path := text(p.arguments["filePath"])
+		if byFile[path] = append(byFile[path], p.arguments); len(byFile[path]) == 1 {
+			joined = append(joined, part{p.tool, maps.Clone(p.arguments)})
+		}
+	}
+	for _, p := range joined {
+		for _, key := range []string{"oldString", "newString"} {
+			var texts []string
+			for _, arguments := range byFile[text(p.arguments["filePath"])] {
+				texts = append(texts, text(arguments[key]))
+			}
+			p.arguments[key] = strings.Join(texts, "\n")
+		}
+	}
+	return joined
 }
 
 func text(value any) string {

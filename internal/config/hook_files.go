@@ -3,11 +3,14 @@ package config
 import (
 	"bytes"
 	"cmp"
+	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"cinch/internal/workspace"
 	"cinch/internal/xdg"
@@ -72,8 +75,7 @@ func readHookFile(path string, isProject bool) *hookFile {
 
 // IsClaudeFile reports whether a settings or agent file lies where Claude Code keeps them.
 func IsClaudeFile(path string) bool {
-	dir := filepath.Dir(path)
-	return filepath.Base(dir) == ".claude" || strings.HasSuffix(filepath.ToSlash(dir), "/.claude/agents")
+	return filepath.Base(filepath.Dir(path)) == ".claude" || strings.Contains(filepath.ToSlash(path), "/.claude/agents/")
 }
 
 // projectHookPlaces lists files and folders. Those that it returns beside an error still hold.
@@ -84,7 +86,8 @@ func projectHookPlaces(root string) ([]string, error) {
 // locations applies a setting of VS Code, which turns paths on and off, to the usual ones.
 func locations(root, key string, usual ...string) (places []string, err error) {
 	locate := func(name string) string {
-		if name = xdg.ExpandHome(strings.ReplaceAll(name, `\`, "/")); filepath.IsAbs(name) {
+		name = strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "${workspaceFolder}/")
+		if name = xdg.ExpandHome(name); filepath.IsAbs(name) {
 			return filepath.Clean(name)
 		}
 		return filepath.Join(root, name)
@@ -123,16 +126,9 @@ func locations(root, key string, usual ...string) (places []string, err error) {
 // folders, and the hooks.json of each packaged hook in a folder below.
 func hookFilesAt(places []string) (paths []string) {
 	for _, place := range places {
-		info, err := os.Stat(place)
-		if os.IsNotExist(err) || err != nil && !workspace.IsFolder(filepath.Dir(place)) {
-			continue
-		}
-		entries, listErr := []os.DirEntry(nil), err
-		if err == nil && info.IsDir() {
-			entries, listErr = os.ReadDir(place)
-		}
-		if listErr != nil || !info.IsDir() { // reading it reports the error
-			paths = append(paths, place)
+		entries, err := listPlace(place)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			paths = append(paths, place) // reading it reports any other error
 		}
 		for _, entry := range entries {
 			path := filepath.Join(place, entry.Name())
@@ -145,4 +141,13 @@ func hookFilesAt(places []string) (paths []string) {
 		}
 	}
 	return paths
+}
+
+var errIsFile = errors.New("it is a file")
+
+func listPlace(place string) ([]os.DirEntry, error) {
+	if info, err := os.Stat(place); err != nil || !info.IsDir() {
+		return nil, cmp.Or(err, errIsFile)
+	}
+	return os.ReadDir(place)
 }

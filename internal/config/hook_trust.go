@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"cinch/internal/workspace"
 	"cinch/internal/xdg"
@@ -61,11 +62,12 @@ func (l *Loader) pin(request func() Request) (verify func() error) {
 // hookScripts lists the workspace files that a hook names, less what it only
 // writes or takes as data: those change in the ordinary course of work.
 func hookScripts(ws workspace.Workspace, d HookDefinition) (names []string) {
-	uses := usesOf(d.Commands())
-	texts := slices.Concat(d.Commands(), []string{d.Command}, d.Args)
-	for _, value := range d.Env {
-		texts = append(texts, fmt.Sprint(value))
+	lines := d.Commands()
+	texts := slices.Concat(lines, []string{d.Command}, d.Args)
+	for name, value := range d.Env {
+		texts, lines = append(texts, fmt.Sprint(value)), append(lines, fmt.Sprint(name, "=", value))
 	}
+	uses := usesOf(lines)
 	words := map[string]bool{}
 	for _, text := range texts {
 		for _, word := range commandWords(text) {
@@ -138,6 +140,8 @@ type use int
 
 const (
 	written use = iota + 1
+	// logged is for the value of an option or a variable whose name speaks of a record.
+	logged
 	mentioned
 	started
 	interpreted
@@ -148,6 +152,8 @@ var (
 		".", "source", "exec", "sh", "bash", "zsh", "dash", "fish", "pwsh", "powershell", "python", "node", "tsx", "ts-node",
 		"deno", "bun", "ruby", "perl", "php", "lua", "awk", "run",
 	}
+	writers        = []string{"tee", "touch", "Add-Content", "Out-File"}
+	recordWords    = []string{"log", "logs", "logfile", "audit", "out", "output", "state", "cache", "lock"}
 	dataExtensions = []string{".log", ".jsonl", ".ndjson", ".out", ".txt", ".md", ".csv", ".tsv", ".lock", ".sum", ".db", ".sqlite"}
 )
 
@@ -156,21 +162,26 @@ func usesOf(lines []string) map[string]use {
 	uses := map[string]use{}
 	separates := func(r rune) bool { return strings.ContainsRune(";&|\n(", r) }
 	for command := range strings.FieldsFuncSeq(strings.Join(lines, "\n"), separates) {
-		next, isTee := started, false
+		next, writesAll := started, false
 		for _, field := range shellFields(command) {
-			if strings.HasPrefix(field, "-") && !strings.Contains(field, "=") {
+			name, _, hasValue := strings.Cut(field, "=")
+			isOption := strings.HasPrefix(field, "-")
+			if (hasValue || isOption) && next != interpreted && speaksOfRecord(name) {
+				next = logged
+			}
+			if isOption && !hasValue {
 				continue
 			}
 			for _, word := range commandWords(field) {
 				uses[word] = max(uses[word], next)
 			}
 			program := strings.TrimRight(strings.TrimSuffix(filepath.Base(field), ".exe"), "0123456789.")
-			switch isTee = isTee || field == "tee"; {
-			case field == ">" || isTee:
+			switch writesAll = writesAll || next == started && slices.Contains(writers, field); {
+			case field == ">" || writesAll:
 				next = written
 			case field == "." || slices.Contains(interpreters, program):
 				next = interpreted
-			case field != "<":
+			case field != "<" && (next != interpreted || !hasValue):
 				next = mentioned
 			}
 		}
@@ -200,8 +211,14 @@ func isScript(word string, how use, mode os.FileMode) bool {
 	if how == written || how == interpreted || how == started && mode&0o111 != 0 {
 		return how != written
 	}
-	name := strings.ToLower(word)
-	extension := filepath.Ext(name)
-	isRecord := slices.ContainsFunc([]string{"log", "audit", "state", "-lock."}, func(part string) bool { return strings.Contains(name, part) })
-	return !slices.Contains(dataExtensions, extension) && filepath.Base(name) != ".env" && (extension != ".json" || !isRecord)
+	extension := strings.ToLower(filepath.Ext(word))
+	if extension == ".json" || extension == "" && mode&0o111 == 0 {
+		return how != logged && !speaksOfRecord(filepath.Base(filepath.Dir(word))+"/"+filepath.Base(word))
+	}
+	return !slices.Contains(dataExtensions, extension) && filepath.Base(word) != ".env"
+}
+
+func speaksOfRecord(name string) bool {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
+	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(recordWords, word) })
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -100,16 +101,30 @@ func namedByConfig(ws workspace.Workspace, path string) bool {
 	for _, name := range hookFilesAt(union(places, nil)) {
 		words = append(words, wordsOf(name, jsonCommands)...)
 	}
-	agents, _ := locations(root, "chat.agentFilesLocations")
-	for _, dir := range append(agents, filepath.Join(root, ".github/agents"), filepath.Join(root, ".github/chatmodes"), filepath.Join(root, ".claude/agents")) {
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			if strings.EqualFold(filepath.Ext(entry.Name()), ".md") {
-				words = append(words, wordsOf(filepath.Join(dir, entry.Name()), agentCommands)...)
-			}
-		}
+	for _, name := range agentFiles(root) {
+		words = append(words, wordsOf(name, agentCommands)...)
 	}
 	return slices.ContainsFunc(union(words, nil), func(word string) bool { return mayName(ws, root, word, path) })
+}
+
+// agentFiles lists the Markdown files in and below a project's folders of agents.
+func agentFiles(root string) (paths []string) {
+	agents, _ := locations(root, "chat.agentFilesLocations")
+	modes, _ := locations(root, "chat.modeFilesLocations")
+	for _, dir := range union(agents, append(modes, filepath.Join(root, ".github/agents"), filepath.Join(root, ".github/chatmodes"), filepath.Join(root, ".claude/agents"))) {
+		isDeep := dir == filepath.Join(root, ".claude/agents")
+		_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil: // what cannot be read runs nothing
+			case entry.IsDir() && name != "." && !isDeep:
+				return fs.SkipDir
+			case strings.EqualFold(filepath.Ext(name), ".md"):
+				paths = append(paths, filepath.Join(dir, name))
+			}
+			return nil
+		})
+	}
+	return paths
 }
 
 // knownWords holds a fileWords by path. A project can have hundreds of agents, and every edit asks.
