@@ -13,7 +13,8 @@ import (
 
 // Fire runs the hooks of an event one after another, each with the arguments
 // that the last has left. With none it costs nothing. If the context ends
-// before all hooks have seen a call, the call is denied.
+// before all hooks have seen a call, the call is denied. So SessionEnd needs a
+// context that outlasts an interruption.
 func (s Set) Fire(ctx context.Context, e Event) (o Outcome) {
 	for _, h := range s.hooks {
 		if !h.isFor(e.Kind) || o.Halt != "" {

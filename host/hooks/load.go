@@ -104,8 +104,12 @@ func newHook(ws workspace.Workspace, entry config.Hook) (h *hook, err error) {
 	if h.kind, err = kindOf(entry); err != nil {
 		return nil, err
 	}
-	if entry.Type != "" && !strings.EqualFold(entry.Type, "command") {
+	switch strings.ToLower(strings.TrimSpace(entry.Type)) {
+	case "", "command":
+	case "http", "prompt", "agent", "mcp_tool":
 		return nil, config.Unsupported(fmt.Sprintf("its type is %q, and cinch runs only commands", entry.Type))
+	default:
+		return nil, fmt.Errorf(`its "type" is %q, and must be "command"`, entry.Type)
 	}
 	switch {
 	case config.IsClaudeFile(entry.File):

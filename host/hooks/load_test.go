@@ -157,7 +157,7 @@ func TestProblemsHideNothing(t *testing.T) {
 		{"command": "x", "matcher": "("},
 		{"command": "x", "timeout": -1},
 		{"windows": "x"},
-		{},
+		{}, {"type": "comand", "command": "x"},
 		{"command": "true"}],
 		"PreTool": [{"command": "x"}],
 		"TeammateIdle": [{"command": "x"}]}}`)
@@ -170,7 +170,7 @@ func TestProblemsHideNothing(t *testing.T) {
 	}
 	want := []string{
 		"broken.json:2:11", "rules.json:1 mild", "team.json:2", "team.json:3", "settings.json:1 mild", "team.json:4 mild", "team.json:5",
-		"team.json:6", "team.json:7 mild", "team.json:8", "team.json:10", "team.json:11 mild",
+		"team.json:6", "team.json:7 mild", "team.json:8", "team.json:8", "team.json:10", "team.json:11 mild",
 	}
 	if !slices.Equal(got, want) || len(loader.Untrusted) != 1 {
 		t.Errorf("%d await trust, and the problems are %q", len(loader.Untrusted), problems)
