@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -15,6 +16,7 @@ import (
 type vscodeSettings struct {
 	Terminal   approvalList `json:"chat.tools.terminal.autoApprove,omitempty"`
 	Edits      approvalList `json:"chat.tools.edits.autoApprove,omitempty"`
+	URLs       urlList      `json:"chat.tools.urls.autoApprove,omitempty"`
 	Enabled    *bool        `json:"chat.tools.terminal.enableAutoApprove,omitempty"`
 	NoDefaults bool         `json:"chat.tools.terminal.ignoreDefaultAutoApproveRules,omitempty"`
 }
@@ -39,13 +41,21 @@ func (s vscodeSettings) split() (tightening, loosening vscodeSettings) {
 	if slices.ContainsFunc(s.Edits, func(a policy.Approval) bool { return a.Decision == policy.Allow && a.Key != "**/*" }) {
 		loosening.Edits = s.Edits
 	}
+	for _, entry := range s.URLs {
+		if entry.Request == policy.Allow || entry.Response == policy.Allow {
+			loosening.URLs = s.URLs
+		}
+		if entry.Request == policy.Ask || entry.Response == policy.Ask {
+			tightening.URLs = append(tightening.URLs, policy.URLApproval{Key: entry.Key, Request: policy.Ask, Response: policy.Ask})
+		}
+	}
 	loosening.NoDefaults = s.NoDefaults // it drops the default questions too
 	return tightening, loosening
 }
 
 func (s vscodeSettings) autoApprove(source string) policy.AutoApprove {
 	disabled := s.Enabled != nil && !*s.Enabled
-	return policy.AutoApprove{Source: source, Terminal: s.Terminal, Edits: s.Edits, Disabled: disabled, NoDefaults: s.NoDefaults}
+	return policy.AutoApprove{Source: source, Terminal: s.Terminal, Edits: s.Edits, URLs: s.URLs, Disabled: disabled, NoDefaults: s.NoDefaults}
 }
 
 // An approvalList is a JSON object whose order matters.
@@ -58,6 +68,20 @@ type approvalValue struct {
 }
 
 func (list *approvalList) UnmarshalJSON(data []byte) error {
+	return eachMember(data, func(key string, raw []byte) error {
+		var long approvalValue
+		if json.Unmarshal(raw, &long.Approve) != nil {
+			if long = (approvalValue{}); json.Unmarshal(raw, &long) != nil {
+				return fmt.Errorf("the autoApprove value of %q must be true, false, null or {approve, matchCommandLine}", key)
+			}
+		}
+		*list = append(*list, policy.Approval{Key: key, Decision: decisionOf(long.Approve), WholeLine: long.MatchCommandLine})
+		return nil
+	})
+}
+
+// eachMember visits the members of an autoApprove setting in their order.
+func eachMember(data []byte, visit func(key string, raw []byte) error) error {
 	value, err := hujson.Parse(data)
 	if err != nil || string(data) == "null" {
 		return err
@@ -67,30 +91,60 @@ func (list *approvalList) UnmarshalJSON(data []byte) error {
 		return fmt.Errorf("an autoApprove setting must be an object, not %s", data)
 	}
 	for _, member := range object.Members {
-		entry := policy.Approval{Key: member.Name.Value.(hujson.Literal).String()}
-		var long approvalValue
-		if raw := member.Value.Pack(); json.Unmarshal(raw, &long.Approve) != nil {
-			if long = (approvalValue{}); json.Unmarshal(raw, &long) != nil {
-				return fmt.Errorf("the autoApprove value of %q must be true, false, null or {approve, matchCommandLine}", entry.Key)
-			}
+		if err := visit(member.Name.Value.(hujson.Literal).String(), member.Value.Pack()); err != nil {
+			return err
 		}
-		if entry.WholeLine = long.MatchCommandLine; long.Approve != nil {
-			entry.Decision = map[bool]policy.Decision{true: policy.Allow, false: policy.Ask}[*long.Approve]
-		}
-		*list = append(*list, entry)
 	}
 	return nil
 }
+
+func decisionOf(approve *bool) policy.Decision {
+	switch {
+	case approve == nil:
+		return ""
+	case *approve:
+		return policy.Allow
+	}
+	return policy.Ask
+}
+
+func verbOf(decision policy.Decision) string { return cmp.Or(string(decision), "unset") }
 
 // MarshalJSON shows the entries to a user who is asked to trust them.
 func (list approvalList) MarshalJSON() ([]byte, error) {
 	lines := make([]string, len(list))
 	for i, entry := range list {
-		verb := map[policy.Decision]string{policy.Allow: "allow", policy.Ask: "ask", "": "unset"}[entry.Decision]
+		verb := verbOf(entry.Decision)
 		if entry.WholeLine {
 			verb += " whole lines"
 		}
 		lines[i] = verb + ": " + entry.Key
+	}
+	return json.Marshal(lines)
+}
+
+// A urlList is the approvalList of URLs.
+type urlList []policy.URLApproval
+
+func (list *urlList) UnmarshalJSON(data []byte) error {
+	return eachMember(data, func(key string, raw []byte) error {
+		var both *bool
+		var long struct{ ApproveRequest, ApproveResponse *bool }
+		if json.Unmarshal(raw, &both) == nil {
+			long.ApproveRequest, long.ApproveResponse = both, both
+		} else if json.Unmarshal(raw, &long) != nil {
+			return fmt.Errorf("the autoApprove value of %q must be true, false or {approveRequest, approveResponse}", key)
+		}
+		*list = append(*list, policy.URLApproval{Key: key, Request: decisionOf(long.ApproveRequest), Response: decisionOf(long.ApproveResponse)})
+		return nil
+	})
+}
+
+// MarshalJSON shows the entries to a user who is asked to trust them.
+func (list urlList) MarshalJSON() ([]byte, error) {
+	lines := make([]string, len(list))
+	for i, entry := range list {
+		lines[i] = fmt.Sprintf("%s requests, %s responses: %s", verbOf(entry.Request), verbOf(entry.Response), entry.Key)
 	}
 	return json.Marshal(lines)
 }

@@ -3,7 +3,6 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -65,8 +64,8 @@ func (r *Rule) compile() error {
 		return errors.New("is not one of exec:WORDS, read:GLOB, write:GLOB, network:HOST and tool:NAME")
 	case strings.ContainsFunc(r.pattern, func(c rune) bool { return !unicode.IsPrint(c) && c != '\t' }):
 		return errors.New("holds an invisible character, such as a no-break space")
-	case r.kind == string(effect.Network) && strings.Contains(r.pattern, "/"):
-		return errors.New("must name a host, without a scheme or path")
+	case r.kind == string(effect.Network) && strings.ContainsAny(r.pattern, "/@"):
+		return errors.New("must name a host, without a scheme, user or path")
 	case r.kind != string(effect.Exec):
 		if !doublestar.ValidatePattern(r.pattern) {
 			return errors.New("has an unclosed bracket or brace")
@@ -90,18 +89,6 @@ func (r Rule) tightens() bool { return r.Decision != Allow }
 
 func (r Rule) matchesTool(name string) bool {
 	return r.kind == toolKind && doublestar.MatchUnvalidated(strings.ToLower(r.pattern), strings.ToLower(name))
-}
-
-func (r Rule) matchesURL(address string) bool {
-	if r.kind != string(effect.Network) {
-		return false
-	}
-	parsed, err := url.Parse(strings.ToLower(address))
-	if err != nil {
-		return r.tightens()
-	}
-	pattern := strings.ToLower(r.pattern)
-	return pattern == parsed.Host || doublestar.MatchUnvalidated(pattern, strings.TrimSuffix(parsed.Hostname(), "."))
 }
 
 // matchesCommand reports whether the rule matches the command's known words,

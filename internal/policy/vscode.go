@@ -1,7 +1,11 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
+	"net/url"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +21,7 @@ import (
 const (
 	TerminalSetting = "chat.tools.terminal.autoApprove"
 	EditsSetting    = "chat.tools.edits.autoApprove"
+	URLsSetting     = "chat.tools.urls.autoApprove"
 )
 
 // AutoApprove is what one settings file says in VS Code's terms. Among several
@@ -24,6 +29,7 @@ const (
 type AutoApprove struct {
 	Source          string
 	Terminal, Edits []Approval
+	URLs            []URLApproval
 	// Disabled makes every command ask.
 	Disabled bool
 	// NoDefaults sets aside the built-in knowledge of commands.
@@ -67,6 +73,76 @@ func editByVSCode(files []AutoApprove, ws workspace.Workspace, paths []string) V
 		}
 	}
 	return v
+}
+
+// A URLApproval is one key of [URLsSetting]. A decision is empty if the key leaves it open.
+type URLApproval struct {
+	Key               string
+	Request, Response Decision
+}
+
+// urlByVSCode takes each file's first word on the request, and its first on the
+// response. VS Code asks about each; cinch asks once, unless both are approved.
+func urlByVSCode(files []AutoApprove, u *url.URL, e Endpoint) Verdict {
+	var v Verdict
+	for _, file := range files {
+		var request, response Decision
+		for _, entry := range file.URLs {
+			if !entry.matches(u, e) {
+				continue
+			}
+			request, response = cmp.Or(request, entry.Request), cmp.Or(response, entry.Response)
+			decided := Approval{Key: entry.Key}
+			if request == Ask || response == Ask {
+				decided.Decision = Ask
+			} else if request == Allow && response == Allow {
+				decided.Decision = Allow
+			} else {
+				continue
+			}
+			if decided.Decision.strictness() > v.Decision.strictness() {
+				v = decided.verdict(URLsSetting, file.Source, u.String())
+			}
+			break
+		}
+	}
+	return v
+}
+
+// matches follows VS Code's URL globs. The scheme is optional, "*." also stands
+// for no subdomain and ":*" for no port, a path covers all below it, and a query
+// is ignored. Unlike there, a wildcard approves no host that is not public.
+func (a URLApproval) matches(u *url.URL, e Endpoint) bool {
+	asks := a.Request == Ask || a.Response == Ask
+	glob, _, _ := strings.Cut(strings.ReplaceAll(a.Key, "#", "?"), "?")
+	scheme, rest, hasScheme := strings.Cut(glob, "://")
+	if !hasScheme || strings.ContainsAny(scheme, "./") {
+		scheme, rest = u.Scheme, glob
+	}
+	authority, folder, _ := strings.Cut(rest, "/")
+	host, port := splitHostGlob(authority)
+	domain, anySubdomain := strings.CutPrefix(host, "*.")
+	switch {
+	case !matchesStars(strings.ToLower(scheme), "", u.Scheme),
+		!matchesStars(host, "", e.Host) && (!anySubdomain || !matchesStars(domain, "", e.Host)),
+		!asks && e.Zone() != Public && host != e.Host,
+		port != "" && !matchesStars(port, "", e.Port),
+		port == "" && e.Authority == e.String() && !strings.HasSuffix(host, "*"):
+		return false
+	}
+	if decoded, err := url.PathUnescape(folder); err == nil {
+		folder = decoded
+	}
+	folder = strings.TrimRight("/"+folder, "/")
+	written := matchesStars(folder, "(/.*)?", strings.TrimRight(u.Path, "/"))
+	resolved := matchesStars(folder, "(/.*)?", strings.TrimRight(path.Clean("/"+strings.ReplaceAll(u.Path, `\`, "/")), "/"))
+	return written && resolved || asks && (written || resolved)
+}
+
+// matchesStars matches a glob whose * stands for any text, followed by the expression tail.
+func matchesStars(glob, tail, text string) bool {
+	matched, _ := regexp.MatchString("(?s)^"+strings.ReplaceAll(regexp.QuoteMeta(glob), `\*`, ".*")+tail+"$", text) // an invalid one matches nothing
+	return matched
 }
 
 func commandByVSCode(files []AutoApprove, name, line string, command effect.Command) Verdict {

@@ -1,8 +1,10 @@
-// Package fetch is an MCP server.
+// Package fetch is the MCP server that reads web pages.
 package fetch
 
 import (
 	"embed"
+	"net"
+	"net/http"
 
 	"cinch/internal/serverkit"
 )
@@ -12,5 +14,10 @@ var prompts embed.FS
 
 // Server returns the server.
 func Server() serverkit.Server {
-	return serverkit.Server{Name: "fetch", Summary: "Read web pages", Prompts: prompts}
+	f := &fetcher{network: network{
+		lookup: net.DefaultResolver.LookupNetIP,
+		dial:   new(net.Dialer).DialContext,
+		proxy:  http.ProxyFromEnvironment,
+	}}
+	return serverkit.Server{Name: "fetch", Summary: "Read web pages", Prompts: prompts, Tools: []serverkit.Tool{f.tool()}}
 }

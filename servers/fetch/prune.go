@@ -1,0 +1,78 @@
+package fetch
+
+import (
+	"strings"
+
+	"github.com/JohannesKaufmann/dom"
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+// Extraction reads a text once for each element around it, and conversion
+// copies it once for each list, quotation or heading.
+const (
+	maxDepth   = 48
+	maxIndents = 10
+)
+
+// prune drops what is hidden, leaves each code block with just its text and
+// language, and flattens what is nested too deeply.
+func prune(parent *html.Node, depth, indents int) {
+	for _, n := range dom.AllChildNodes(parent) {
+		_, isHidden := dom.GetAttribute(n, "hidden")
+		switch tag := n.DataAtom; {
+		case !isBlock(tag) && tag != atom.Wbr && n.FirstChild == nil:
+		case isHidden, tag == atom.Wbr:
+			parent.RemoveChild(n)
+		case tag == atom.Pre:
+			n.Attr = []html.Attribute{{Key: "class", Val: "language-" + languageOf(n)}}
+			flatten(n)
+		case depth >= maxDepth || indents > maxIndents:
+			flatten(n)
+		case tag == atom.Ul, tag == atom.Ol, tag == atom.Blockquote, isHeading(tag):
+			prune(n, depth+1, indents+1)
+		default:
+			prune(n, depth+1, indents)
+		}
+	}
+}
+
+// flatten replaces what is in an element with its text, in which blocks are lines.
+func flatten(element *html.Node) {
+	var text []byte
+	var collect func(*html.Node)
+	collect = func(parent *html.Node) {
+		for n := range parent.ChildNodes() {
+			if _, isHidden := dom.GetAttribute(n, "hidden"); isHidden {
+				continue
+			}
+			if n.Type == html.TextNode {
+				text = append(text, n.Data...)
+			}
+			collect(n)
+			if n.DataAtom == atom.Br || isBlock(n.DataAtom) && len(text) > 0 && text[len(text)-1] != '\n' {
+				text = append(text, '\n')
+			}
+		}
+	}
+	collect(element)
+	element.FirstChild, element.LastChild = nil, nil
+	element.AppendChild(&html.Node{Type: html.TextNode, Data: string(text)})
+}
+
+// languageOf looks at the classes in and around a code block, where highlighters put it.
+func languageOf(pre *html.Node) string {
+	for _, n := range []*html.Node{pre.FirstChild, pre, pre.Parent, pre.Parent.Parent} {
+		if n == nil {
+			continue
+		}
+		for class := range strings.FieldsSeq(dom.GetAttributeOr(n, "class", "")) {
+			for _, prefix := range []string{"language-", "lang-", "highlight-source-", "highlight-"} {
+				if language, ok := strings.CutPrefix(class, prefix); ok && len(language) <= 20 && !strings.Contains(language, "`") {
+					return language
+				}
+			}
+		}
+	}
+	return ""
+}
