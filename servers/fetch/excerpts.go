@@ -20,6 +20,8 @@ const (
 	maxPartBytes    = 4000
 	maxHeadingBytes = 200
 	maxTerms        = 32
+	// maxParts is about how many parts headings can make; beyond that, short sections share one.
+	maxParts = 50_000
 	// weakShare is the share of the best score under which a part is left out.
 	weakShare = 0.4
 	// labelBytes is room for the line that gives a part's offset.
@@ -85,7 +87,9 @@ func split(text string, limit int) (parts []part) {
 			for len(trail) > 0 && headingLevel(trail[len(trail)-1]) >= level {
 				trail = trail[:len(trail)-1]
 			}
-			finish()
+			if current.end-current.start >= len(text)/maxParts {
+				finish()
+			}
 			current.own = cli.OneLine(line, maxHeadingBytes)
 			trail = append(slices.Clip(trail), current.own)
 		} else if ticks := trimmed[:len(trimmed)-len(strings.TrimLeft(trimmed, "`"))]; fence == "" && len(ticks) >= 3 && !strings.Contains(trimmed[len(ticks):], "`") {

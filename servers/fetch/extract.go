@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	readability "codeberg.org/readeck/go-readability/v2"
@@ -16,91 +17,123 @@ const (
 	maxArticleBytes    = 200_000
 )
 
-// A tally is how much of each kind of content lies in an element.
-type tally struct{ elements, prose, linked, code, cells, headings int }
+// A tally is how much lies in an element: its text in bytes, by kind, and its
+// terms, which are table headers and the entries of definition lists.
+type tally struct{ prose, linked, code, terms, elements int }
 
 func (t tally) text() int { return t.prose + t.linked + t.code }
 
-func tallyOf(root *html.Node) (t tally) {
-	var visit func(parent *html.Node, bytes *int)
-	visit = func(parent *html.Node, bytes *int) {
-		for n := range parent.ChildNodes() {
-			inner := bytes
-			switch tag := n.DataAtom; {
-			case n.Type == html.TextNode:
-				for word := range strings.FieldsSeq(n.Data) {
-					*bytes += len(word)
-				}
-				continue
-			case tag == atom.A:
-				inner = &t.linked
-			case tag == atom.Pre:
-				inner = &t.code
-			case tag == atom.Th, tag == atom.Dt:
-				t.cells++
-			case isHeading(tag):
-				t.headings++
+func tallyOf(roots ...*html.Node) (t tally) {
+	var visit func(n *html.Node, kind *int)
+	visit = func(n *html.Node, kind *int) {
+		switch tag := n.DataAtom; {
+		case n.Type == html.TextNode:
+			for word := range strings.FieldsSeq(n.Data) {
+				*kind += len(word)
 			}
-			t.elements++
-			visit(n, inner)
+			return
+		case tag == atom.A:
+			kind = &t.linked
+		case tag == atom.Pre:
+			kind = &t.code
+		case tag == atom.Th, tag == atom.Dt:
+			t.terms++
+		}
+		t.elements++
+		for child := range n.ChildNodes() {
+			visit(child, kind)
 		}
 	}
-	visit(root, &t.prose)
+	for _, root := range roots {
+		visit(root, &t.prose)
+	}
 	return t
 }
 
 // mainContent narrows a document as far as it can without dropping what
 // matters: to what it marks as its main part, then to the article in that.
 func mainContent(document *html.Node) *html.Node {
-	root := dom.FindFirstNode(document, func(n *html.Node) bool { return n.DataAtom == atom.Body })
-	all := tallyOf(root)
-	if marked := outermost(root, isMain); len(marked) == 1 {
-		if t := tallyOf(marked[0]); t.text() > 0 && 4*(t.prose+t.code) >= all.prose+all.code {
-			root.FirstChild, root.LastChild, marked[0].Parent, marked[0].PrevSibling, marked[0].NextSibling = nil, nil, nil, nil, nil
-			root.AppendChild(marked[0])
-			all = t
+	body := dom.FindFirstNode(document, func(n *html.Node) bool { return n.DataAtom == atom.Body })
+	all, isMarked := tallyOf(body), false
+	if marked := outermost(body, isMain); len(marked) == 1 {
+		if t := tallyOf(marked[0]); t.text() > 0 && 4*(t.text()-t.linked) >= all.text()-all.linked || 2*t.text() > all.text() {
+			dom.RemoveNode(marked[0])
+			body.FirstChild, body.LastChild = nil, nil
+			body.AppendChild(marked[0])
+			all, isMarked = t, true
 		}
 	}
-	all = dropNavigation(root, all)
-	if all.elements > maxArticleElements || all.text() > maxArticleBytes {
-		return root
+	// Navigation stays on a page that has little else, which is an index.
+	margins := outermost(body, isMargin)
+	if rest := all.text() - tallyOf(margins...).text(); 2*rest > all.text() || !isMarked && rest > 200 {
+		for _, n := range margins {
+			dom.RemoveNode(n)
+		}
+		all = tallyOf(body)
 	}
-	parser := readability.NewParser()
-	parser.KeepClasses, parser.DisableJSONLD = true, true
-	article, err := parser.ParseDocument(document, nil)
-	if err != nil || article.Node == nil || !tallyOf(article.Node).standsFor(all) {
-		return root
+	if all.elements <= maxArticleElements && all.text() <= maxArticleBytes {
+		if article := findArticle(document); article != nil && tallyOf(article).standsFor(all) {
+			return article
+		}
 	}
-	return article.Node
+	return body
 }
 
-// standsFor tells an article from the introduction to an index or a reference.
+// standsFor tells an article from the introduction to an index, a reference or a discussion.
 func (t tally) standsFor(all tally) bool {
-	return t.code == all.code && t.cells == all.cells && 10*t.prose >= 7*all.prose && all.linked-t.linked <= t.prose/2
+	return t.code == all.code && t.terms == all.terms && 3*t.prose >= 2*all.prose && all.linked-t.linked <= t.prose
 }
 
-// dropNavigation leaves it on a page that has little else, which is an index.
-func dropNavigation(root *html.Node, all tally) tally {
-	navigation, text := outermost(root, isNavigation), all.text()
-	for _, n := range navigation {
-		text -= tallyOf(n).text()
+// findArticle returns the element around all that Readability keeps. Readability's
+// own copy would lack what it takes for clutter there, such as lists of links.
+func findArticle(document *html.Node) (article *html.Node) {
+	const numberKey = "data-n"
+	var blocks []*html.Node
+	for n := range document.Descendants() {
+		if isBlock(n.DataAtom) {
+			n.Attr, blocks = append(n.Attr, html.Attribute{Key: numberKey, Val: strconv.Itoa(len(blocks))}), append(blocks, n)
+		}
 	}
-	if len(navigation) == 0 || text < 200 && text < all.text()/4 {
-		return all
+	found, err := readability.FromDocument(document, nil)
+	if err != nil || found.Node == nil {
+		return nil
 	}
-	for _, n := range navigation {
-		n.Parent.RemoveChild(n)
+	for n := range found.Node.Descendants() {
+		if number, err := strconv.Atoi(dom.GetAttributeOr(n, numberKey, "")); err == nil {
+			article = around(article, blocks[number])
+		}
 	}
-	return tallyOf(root)
+	return article
+}
+
+// around returns the nearest node that holds both b and a, which may be nil.
+func around(a, b *html.Node) *html.Node {
+	for ; a != nil; a = a.Parent {
+		for n := b; n != nil; n = n.Parent {
+			if n == a {
+				return a
+			}
+		}
+	}
+	return b
 }
 
 func isMain(n *html.Node) bool {
 	return n.DataAtom == atom.Main || dom.GetAttributeOr(n, "role", "") == "main"
 }
 
-func isNavigation(n *html.Node) bool {
-	return n.DataAtom == atom.Nav || n.DataAtom == atom.Footer && n.Parent.DataAtom != atom.Blockquote ||
-		slices.Contains([]string{"navigation", "contentinfo", "search", "menu", "menubar"}, dom.GetAttributeOr(n, "role", ""))
+// isMargin finds the landmarks that belong to a site rather than to its page.
+// Inside content, a header, footer or aside is part of that.
+func isMargin(n *html.Node) bool {
+	if tag := n.DataAtom; tag != atom.Header && tag != atom.Footer && tag != atom.Aside {
+		return tag == atom.Nav || slices.Contains([]string{"navigation", "contentinfo", "search", "menu", "menubar"}, dom.GetAttributeOr(n, "role", ""))
+	}
+	for outer := range n.Ancestors() {
+		if isMain(outer) || outer.DataAtom == atom.Article || outer.DataAtom == atom.Section || outer.DataAtom == atom.Blockquote {
+			return false
+		}
+	}
+	return dom.FindFirstNode(n, func(n *html.Node) bool { return n.DataAtom == atom.H1 || n.DataAtom == atom.Pre }) == nil
 }
 
 func outermost(parent *html.Node, matches func(*html.Node) bool) (found []*html.Node) {

@@ -21,9 +21,10 @@ func toMarkdown(source string, address *url.URL) (markdown string, whole bool) {
 	var document *html.Node
 	for _, flat := range []bool{false, true} {
 		s = &simplifier{flat: flat, page: address, base: address}
-		whole = s.run(source)
-		if document, _ = html.Parse(&s.out); document != nil { // it refuses only deep nesting
-			break
+		if whole = s.run(source); flat || s.parserSteps <= maxParserSteps {
+			if document, _ = html.Parse(&s.out); document != nil { // it refuses only deep nesting
+				break
+			}
 		}
 	}
 	prune(document, 0, 0)

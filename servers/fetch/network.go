@@ -35,13 +35,14 @@ type network struct {
 type route struct {
 	addresses []netip.Addr
 	zone      policy.Zone
-	proxy     *url.URL
+	// proxy, which resolves the name again, is only for what is public as far as can be told here.
+	proxy *url.URL
 }
 
 // route finds the way to a target. Of a name's addresses it keeps the public
 // ones; if there are none, the one for which approval will be asked.
 func (n network) route(ctx context.Context, t target) (r route, err error) {
-	if r.zone = t.endpoint.Zone(); r.zone != policy.Loopback {
+	if r.zone = t.endpoint.Zone(); r.zone == policy.Public {
 		if r.proxy, err = n.proxy(&http.Request{URL: t.URL}); err != nil {
 			return r, err
 		}
@@ -70,9 +71,9 @@ func (n network) route(ctx context.Context, t target) (r route, err error) {
 			r.addresses = append(r.addresses, ip)
 		}
 	}
-	if len(inside) > 0 && (len(r.addresses) == 0 || r.proxy != nil) { // a proxy may pick any of them
+	if len(inside) > 0 && (len(r.addresses) == 0 || r.proxy != nil) { // a proxy might pick any of them
 		lowest := slices.MinFunc(inside, netip.Addr.Compare) // the same each time, so that one rule is enough
-		r.addresses, r.zone = []netip.Addr{lowest}, policy.ZoneOf(lowest)
+		return route{addresses: []netip.Addr{lowest}, zone: policy.ZoneOf(lowest)}, nil
 	}
 	return r, nil
 }

@@ -21,8 +21,8 @@ func prune(parent *html.Node, depth, indents int) {
 	for _, n := range dom.AllChildNodes(parent) {
 		_, isHidden := dom.GetAttribute(n, "hidden")
 		switch tag := n.DataAtom; {
-		case !isBlock(tag) && tag != atom.Wbr && n.FirstChild == nil:
-		case isHidden, tag == atom.Wbr:
+		case !isBlock(tag) && tag != languageMark && n.FirstChild == nil:
+		case isHidden, tag == languageMark:
 			parent.RemoveChild(n)
 		case tag == atom.Pre:
 			n.Attr = []html.Attribute{{Key: "class", Val: "language-" + languageOf(n)}}
@@ -40,6 +40,11 @@ func prune(parent *html.Node, depth, indents int) {
 // flatten replaces what is in an element with its text, in which blocks are lines.
 func flatten(element *html.Node) {
 	var text []byte
+	endLine := func(n *html.Node) {
+		if (isBlock(n.DataAtom) || n.DataAtom == languageMark) && len(text) > 0 && text[len(text)-1] != '\n' {
+			text = append(text, '\n')
+		}
+	}
 	var collect func(*html.Node)
 	collect = func(parent *html.Node) {
 		for n := range parent.ChildNodes() {
@@ -48,11 +53,12 @@ func flatten(element *html.Node) {
 			}
 			if n.Type == html.TextNode {
 				text = append(text, n.Data...)
-			}
-			collect(n)
-			if n.DataAtom == atom.Br || isBlock(n.DataAtom) && len(text) > 0 && text[len(text)-1] != '\n' {
+			} else if n.DataAtom == atom.Br {
 				text = append(text, '\n')
 			}
+			endLine(n)
+			collect(n)
+			endLine(n)
 		}
 	}
 	collect(element)
@@ -62,7 +68,8 @@ func flatten(element *html.Node) {
 
 // languageOf looks at the classes in and around a code block, where highlighters put it.
 func languageOf(pre *html.Node) string {
-	for _, n := range []*html.Node{pre.FirstChild, pre, pre.Parent, pre.Parent.Parent} {
+	mark := dom.FindFirstNode(pre, func(n *html.Node) bool { return n.DataAtom == languageMark })
+	for _, n := range []*html.Node{mark, pre, pre.Parent, pre.Parent.Parent} {
 		if n == nil {
 			continue
 		}

@@ -12,64 +12,15 @@ import (
 
 const (
 	// maxTags counts those that are kept, and maxLinkBytes all of a page's URLs once they are absolute.
-	maxTags           = 500_000
+	maxTags           = 600_000
 	maxLinkBytes      = 16 << 20
 	maxAttributeBytes = 2000
+	// maxParserSteps bounds the sum of the depths of all tags, as the parser searches the open elements for each.
+	maxParserSteps = 20_000_000
 )
 
-// A style is inline markup. Styles nest in this order.
-type style int
-
-const (
-	linked style = iota
-	bold
-	italic
-	struck
-	monospaced
-	styleCount
-)
-
-var styleTags = [styleCount]string{"a", "b", "i", "del", "code"}
-
-func styleOf(tag atom.Atom) (style, bool) {
-	switch tag {
-	case atom.A:
-		return linked, true
-	case atom.B, atom.Strong:
-		return bold, true
-	case atom.I, atom.Em, atom.Var:
-		return italic, true
-	case atom.S, atom.Del, atom.Strike:
-		return struck, true
-	case atom.Code, atom.Tt, atom.Kbd, atom.Samp:
-		return monospaced, true
-	}
-	return 0, false
-}
-
-func isHeading(tag atom.Atom) bool {
-	return tag == atom.H1 || tag == atom.H2 || tag == atom.H3 || tag == atom.H4 || tag == atom.H5 || tag == atom.H6
-}
-
-func isBlock(tag atom.Atom) bool {
-	switch tag {
-	case atom.Div, atom.P, atom.Pre, atom.Blockquote, atom.Hr, atom.Ul, atom.Ol, atom.Li, atom.Dl, atom.Dt, atom.Dd,
-		atom.Table, atom.Caption, atom.Thead, atom.Tbody, atom.Tfoot, atom.Tr, atom.Th, atom.Td,
-		atom.Main, atom.Article, atom.Section, atom.Nav, atom.Aside, atom.Header, atom.Footer, atom.Address, atom.Center,
-		atom.Figure, atom.Figcaption, atom.Details, atom.Summary, atom.Dialog, atom.Form, atom.Fieldset:
-		return true
-	}
-	return isHeading(tag)
-}
-
-func isUnreadable(tag atom.Atom) bool {
-	switch tag {
-	case atom.Script, atom.Style, atom.Noscript, atom.Noembed, atom.Noframes, atom.Template, atom.Iframe,
-		atom.Svg, atom.Canvas, atom.Video, atom.Audio, atom.Select, atom.Datalist, atom.Annotation:
-		return true
-	}
-	return false
-}
+// languageMark is the empty element that carries the classes of a code element, for its block.
+const languageMark = atom.Wbr
 
 // A simplifier rewrites HTML, token by token, with few elements and attributes,
 // absolute links, and styles that neither overlap nor hold blocks. That spares
@@ -83,23 +34,20 @@ type simplifier struct {
 
 	out             bytes.Buffer
 	tags, linkBytes int
+	// depth counts the open blocks whose end tag is not optional.
+	depth, parserSteps int
 	// wanted counts the source's open elements of each style; written says which are open in out.
 	wanted  [styleCount]int
 	written [styleCount]bool
 	href    string
 	// linkIsUsed is set once the link has text, and isAnchor if it leads within the page.
 	linkIsUsed, isAnchor bool
-	inHeading, inTitle   bool
+	// inEmptyHeading holds until a heading has text. A button there is the heading.
+	inEmptyHeading, inTitle bool
 	// skipped names the element whose content is being dropped. An inline one ends at any block.
 	skipped       string
 	skippedDepth  int
 	skippedInline bool
-}
-
-// attributes are those of an element that matter.
-type attributes struct {
-	class, id, role, link, alt, start, colspan, rowspan string
-	hidden                                              bool
 }
 
 // run reports whether it got through the whole source.
@@ -137,6 +85,11 @@ func (s *simplifier) tag(z *html.Tokenizer, kind html.TokenType) {
 		return
 	}
 	s.skipped, s.inTitle = "", false
+	if s.parserSteps += s.depth; isBlock(tag) && !mayStayOpen(tag) && kind == html.EndTagToken {
+		s.depth = max(0, s.depth-1)
+	} else if isBlock(tag) && !mayStayOpen(tag) {
+		s.depth++
+	}
 	if kind == html.EndTagToken {
 		s.end(tag)
 		return
@@ -157,61 +110,17 @@ func (s *simplifier) tag(z *html.Tokenizer, kind html.TokenType) {
 		if base, err := s.page.Parse(a.link); err == nil {
 			s.base = base
 		}
-	case kind == html.SelfClosingTagToken, tag == atom.Input, tag == atom.Meta, tag == atom.Link, tag == atom.Wbr, tag == atom.Body, tag == atom.Html:
-	case isUnreadable(tag), a.hidden, tag == atom.Button && !s.inHeading:
+	case kind == html.SelfClosingTagToken, isVoid(tag), tag == atom.Body, tag == atom.Html:
+	case isUnreadable(tag), a.hidden, tag == atom.Button && !s.inEmptyHeading:
 		s.skipped, s.skippedDepth, s.skippedInline = string(name), 1, !isUnreadable(tag)
 	default:
 		s.startInline(tag, a)
 	}
 }
 
-func readAttributes(z *html.Tokenizer) (a attributes) {
-	for more := true; more; {
-		var key, value []byte
-		if key, value, more = z.TagAttr(); len(value) > maxAttributeBytes {
-			continue
-		}
-		switch string(key) {
-		case "class":
-			a.class = string(value)
-		case "id":
-			a.id = string(value)
-		case "role":
-			a.role = string(value)
-		case "href", "src":
-			a.link = string(bytes.TrimSpace(value))
-		case "alt":
-			a.alt = strings.Join(strings.Fields(string(value)), " ")
-		case "start":
-			a.start = string(value)
-		case "colspan":
-			a.colspan = string(value)
-		case "rowspan":
-			a.rowspan = string(value)
-		case "hidden":
-			a.hidden = a.hidden || string(value) != "until-found"
-		case "aria-hidden":
-			a.hidden = a.hidden || string(value) == "true"
-		case "data-nosnippet": // with an address of its own, a line number
-			a.hidden = a.hidden || strings.HasPrefix(a.link, "#")
-		case "style":
-			a.hidden = a.hidden || bytes.Contains(bytes.ReplaceAll(value, []byte(" "), nil), []byte("display:none"))
-		}
-	}
-	for class := range strings.FieldsSeq(a.class) {
-		a.hidden = a.hidden || slices.Contains(clutterClasses, class)
-	}
-	// A reader can open a tab, and React streams content in hidden elements that it then moves.
-	a.hidden = a.hidden && a.role != "tabpanel" && !strings.HasPrefix(a.id, "S:")
-	return a
-}
-
-// clutterClasses mark line numbers and controls in common documentation generators.
-var clutterClasses = []string{"lineno", "linenos", "lnt", "headerlink", "mw-editsection", "hideme", "tooltip"}
-
 func (s *simplifier) startBlock(tag atom.Atom, a attributes) {
 	s.breakStyles()
-	s.inHeading = isHeading(tag)
+	s.inEmptyHeading = isHeading(tag)
 	if s.flat {
 		s.writeTag("p")
 		return
@@ -239,7 +148,7 @@ func (s *simplifier) startInline(tag atom.Atom, a attributes) {
 	case isStyle:
 		if s.wanted[style]++; style == monospaced && strings.Contains(a.class, "lang") {
 			s.restyle(false)
-			s.writeTag("wbr", "class", a.class) // for the code block that this may be in
+			s.writeTag(languageMark.String(), "class", a.class)
 		}
 	}
 }
@@ -249,12 +158,10 @@ func (s *simplifier) end(tag atom.Atom) {
 		s.wanted[style], s.isAnchor = max(0, s.wanted[style]-1), s.isAnchor && style != linked
 	} else if isBlock(tag) {
 		s.breakStyles()
-		if s.inHeading = false; s.flat {
+		if s.inEmptyHeading = false; s.flat {
 			s.writeTag("p")
 		} else {
 			s.out.WriteString("</" + tag.String() + ">")
-		}
-		if tag == atom.P { // without a start tag it makes an element too
 			s.tags++
 		}
 	}
@@ -309,6 +216,7 @@ func (s *simplifier) text(text []byte) {
 		return
 	}
 	s.restyle(len(trimmed) > 0)
+	s.inEmptyHeading = s.inEmptyHeading && len(trimmed) == 0
 	for {
 		at := bytes.IndexAny(text, "<&")
 		if at < 0 {

@@ -79,7 +79,7 @@ func (v *visit) proceed(ctx context.Context, n network) {
 	case v.timeLeft <= 0:
 		v.page = failed("Gave up after %v.", timeLimit)
 	case dns != nil && dns.IsNotFound:
-		v.page = failed("There is no host %s.", dns.Name)
+		v.page = failed("There is no such host.")
 	default: // the error may quote the server
 		v.page = failed("The request failed.")
 		v.page.text = cli.OneLine(err.Error(), 300)
