@@ -149,6 +149,7 @@ func TestProblemsHideNothing(t *testing.T) {
 	p := newProject(t)
 	p.put(".github/hooks/broken.json", "{\n\"hooks\": {]")
 	p.put(".github/hooks/rules.json", "[]")
+	p.put(".vscode/settings.json", "{\n"+`"chat.hookFilesLocations": {".github/hooks": "yes"}}`)
 	p.put("~/.claude/settings.json", `{"hooks": {"SomethingNew": [{"hooks": [{"command": "x"}]}]}}`)
 	p.put(teamFile, `{"hooks": {"PreToolUse": [
 		{"command": 5},
@@ -169,7 +170,7 @@ func TestProblemsHideNothing(t *testing.T) {
 		got = append(got, filepath.Base(place)+map[bool]string{true: " mild"}[IsMild(problem)])
 	}
 	want := []string{
-		"broken.json:2:11", "rules.json:1 mild", "team.json:2", "team.json:3", "settings.json:1 mild", "team.json:4 mild", "team.json:5",
+		"settings.json:2", "broken.json:2:11", "rules.json:1 mild", "team.json:2", "team.json:3", "settings.json:1 mild", "team.json:4 mild", "team.json:5",
 		"team.json:6", "team.json:7 mild", "team.json:8", "team.json:8", "team.json:10", "team.json:11 mild",
 	}
 	if !slices.Equal(got, want) || len(loader.Untrusted) != 1 {

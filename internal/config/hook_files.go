@@ -3,6 +3,7 @@ package config
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
@@ -95,29 +96,20 @@ func locations(root, key string, usual ...string) (places []string, err error) {
 	for _, name := range usual {
 		places = append(places, locate(name))
 	}
-	f, _ := readFile(filepath.Join(root, ".vscode", "settings.json")) // Settings reports an unreadable one
-	if !bytes.Contains(f.text, []byte(key)) {
-		return places, nil
-	}
-	var settings map[string]any
-	if err := f.decode(&settings, lenient); err != nil {
-		return places, err
-	}
-	switches, ok := settings[key].(map[string]any)
-	for _, name := range slices.Sorted(maps.Keys(switches)) {
-		switch place := locate(name); switches[name] {
-		case true:
-			if !slices.Contains(places, place) {
-				places = append(places, place)
-			}
-		case false:
-			places = slices.DeleteFunc(places, func(other string) bool { return other == place })
-		default:
-			ok = false
-		}
-	}
-	if !ok && settings[key] != nil {
+	path := filepath.Join(root, ".vscode", "settings.json")
+	settings, err := LocationSettings(path)
+	var switches map[string]bool
+	if settings[key] != nil && json.Unmarshal(settings[key], &switches) != nil {
+		f, _ := readFile(path)
 		err = f.errorNear(key, "%s must map paths to true or false", key)
+		maps.DeleteFunc(switches, func(_ string, isOn bool) bool { return !isOn }) // a slip turns nothing off
+	}
+	for _, name := range slices.Sorted(maps.Keys(switches)) {
+		if place := locate(name); !switches[name] {
+			places = slices.DeleteFunc(places, func(other string) bool { return other == place })
+		} else if !slices.Contains(places, place) {
+			places = append(places, place)
+		}
 	}
 	return places, err
 }
