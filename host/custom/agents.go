@@ -3,6 +3,7 @@ package custom
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -27,6 +28,8 @@ type Agent struct {
 
 	// subagents names those that it may start, in which * stands for all that are for models.
 	subagents []string
+	// The lines on which it names other agents.
+	subagentsLine, handoffsLine int
 }
 
 // A Handoff is a next step that an agent offers when it is done.
@@ -65,7 +68,7 @@ func parseAgent(d *document) *Agent {
 			d.report("readonly", "an agent named %s is always read-only; give it another name", d.Name)
 		}
 	}
-	a.subagents = a.Tools.subagents
+	a.subagents, a.subagentsLine, a.handoffsLine = a.Tools.subagents, cmp.Or(d.fields["agents"].line, d.fields["tools"].line), d.fields["handoffs"].line
 	if d.has("agents") {
 		var ok bool
 		if a.subagents, ok = d.list("agents"); !ok {
@@ -106,6 +109,24 @@ func (d *document) handoffs() (handoffs []Handoff) {
 		handoffs = append(handoffs, h)
 	}
 	return handoffs
+}
+
+// missingAgents reports the subagents and handoffs that lead nowhere.
+func (l *Library) missingAgents() (problems []Problem) {
+	for _, a := range l.Agents {
+		check := func(name string, line int) {
+			if name != "*" && l.Agent(name) == nil {
+				problems = append(problems, Problem{Path: a.Path, Line: line, Text: fmt.Sprintf("there is no agent %q", name)})
+			}
+		}
+		for _, name := range a.subagents {
+			check(name, a.subagentsLine)
+		}
+		for _, handoff := range a.Handoffs {
+			check(handoff.Agent, a.handoffsLine)
+		}
+	}
+	return problems
 }
 
 // Agent finds one by its name or its file's, in any letter case. It returns nil if there is none.

@@ -4,9 +4,7 @@ package custom
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"cinch/internal/policy"
@@ -59,10 +57,12 @@ func Load(ws workspace.Workspace, guard policy.Guard) *Library {
 	f := newFinder(newSources(ws, guard))
 	f.readSettings()
 	l := &Library{sources: f.sources}
-	l.Agents = distinct(f, parseAll(f, append(f.find(agentFiles), builtIns(agentFiles)...), parseAgent))
-	l.Skills = distinct(f, parseAll(f, f.find(skillFiles), parseSkill))
+	l.Agents = load(f, agentFiles, parseAgent)
+	l.Skills = load(f, skillFiles, parseSkill)
 	l.Always = f.alwaysOn()
-	for _, instruction := range distinct(f, parseAll(f, f.find(instructionFiles), parseInstruction)) {
+	// Instructions add up, and nobody calls one by name, so a clash is no problem.
+	instructions, _ := distinct(parseAll(f, f.find(instructionFiles), parseInstruction), (*Instruction).repeats)
+	for _, instruction := range instructions {
 		switch {
 		case slices.ContainsFunc(l.Always, instruction.isSameAs):
 		case instruction.isAlways:
@@ -71,9 +71,16 @@ func Load(ws workspace.Workspace, guard policy.Guard) *Library {
 			l.Conditional = append(l.Conditional, instruction)
 		}
 	}
-	l.Problems = f.problems
+	l.Problems = append(f.problems, l.missingAgents()...)
 	l.prompts = sync.OnceValues(l.loadPrompts)
 	return l
+}
+
+// load returns the files of a kind that are in effect.
+func load[T item](f *finder, k *kind, parse func(*document) T) []T {
+	items, problems := distinct(parseAll(f, append(f.find(k), builtIns(k)...), parse), isReplacedBy)
+	f.problems = append(f.problems, problems...)
+	return items
 }
 
 // AllProblems returns Problems and those of the prompt files, which it reads.
@@ -103,62 +110,4 @@ func (l *Library) Readable() []string {
 		paths = append(paths, instruction.Path)
 	}
 	return slices.DeleteFunc(paths, l.ws.Contains)
-}
-
-// An item is an agent, a skill, a prompt or an instruction.
-type item interface {
-	comparable
-	file() *File
-}
-
-// distinct gives each name to one item, and sorts them. An item gives way to
-// one of an earlier scope, or to its own copy. Otherwise it gets another name.
-func distinct[T item](f *finder, items []T) []T {
-	slices.SortStableFunc(items, func(a, b T) int { return a.file().Scope.rank() - b.file().Scope.rank() })
-	holders := make(map[string]*File, len(items))
-	var kept, clashing []T
-	for _, item := range items {
-		file := item.file()
-		switch holder := holders[strings.ToLower(file.Name)]; {
-		case holder == nil:
-			holders[strings.ToLower(file.Name)] = file
-			kept = append(kept, item)
-		case holder.Scope == file.Scope && !file.isCopyOf(*holder):
-			clashing = append(clashing, item)
-		}
-	}
-	numbers := map[string]int{}
-	for _, item := range clashing {
-		file := item.file()
-		name := file.stem
-		for holders[strings.ToLower(name)] != nil {
-			numbers[file.stem]++
-			name = fmt.Sprint(file.stem, "-", numbers[file.stem]+1)
-		}
-		holder := holders[strings.ToLower(file.Name)]
-		f.problems = append(f.problems, Problem{Path: file.Path, Line: file.nameLine, Text: fmt.Sprintf("%s has the name %q too, so this one goes by %q", f.ws.Name(holder.Path), file.Name, name)})
-		file.Name, holders[strings.ToLower(name)] = name, file
-		kept = append(kept, item)
-	}
-	for name, file := range holders {
-		file.sortKey = name
-	}
-	slices.SortFunc(kept, func(a, b T) int {
-		return cmp.Or(a.file().Scope.rank()-b.file().Scope.rank(), cmp.Compare(a.file().sortKey, b.file().sortKey))
-	})
-	return kept
-}
-
-// named finds an item by its name, or else by its file's, in any letter case.
-func named[T item](items []T, name string) (found T) {
-	var none T
-	for _, item := range items {
-		if strings.EqualFold(item.file().Name, name) {
-			return item
-		}
-		if found == none && strings.EqualFold(item.file().stem, name) {
-			found = item
-		}
-	}
-	return found
 }

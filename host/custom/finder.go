@@ -22,10 +22,13 @@ const maxFolders = 1000
 type finder struct {
 	*sources
 	listings map[string][]fs.DirEntry
+	refused  map[string]bool
 	problems []Problem
 }
 
-func newFinder(s *sources) *finder { return &finder{sources: s, listings: map[string][]fs.DirEntry{}} }
+func newFinder(s *sources) *finder {
+	return &finder{sources: s, listings: map[string][]fs.DirEntry{}, refused: map[string]bool{}}
+}
 
 // entryNamed prefers the entry that is spelt exactly so to one in other letter case.
 func entryNamed(entries []fs.DirEntry, name string) (found fs.DirEntry) {
@@ -43,15 +46,14 @@ func entryNamed(entries []fs.DirEntry, name string) (found fs.DirEntry) {
 // list resolves a folder, and returns what it holds.
 func (f *finder) list(c candidate) (candidate, []fs.DirEntry) {
 	c, err := f.resolve(c)
-	entries, isListed := f.listings[c.path]
-	if isListed && err == nil {
-		return c, entries
+	if err != nil {
+		f.refuse(c.named, err)
+		return c, nil
 	}
-	if err == nil {
+	entries, isListed := f.listings[c.path]
+	if !isListed {
 		entries, err = os.ReadDir(c.path)
 		f.listings[c.path] = entries
-	} else {
-		entries = nil
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		f.refuse(c.named, err)
@@ -61,13 +63,9 @@ func (f *finder) list(c candidate) (candidate, []fs.DirEntry) {
 
 // refuse reports a path that is left out, once however many kinds are looked for in it.
 func (f *finder) refuse(path string, err error) {
-	problem := leftOut(path, err)
-	for _, known := range f.problems {
-		if known == problem {
-			return
-		}
+	if !f.refused[path] {
+		f.refused[path], f.problems = true, append(f.problems, leftOut(path, err))
 	}
-	f.problems = append(f.problems, problem)
 }
 
 func (f *finder) top(p *project) candidate { return candidate{named: p.dir, path: p.dir, project: p} }
@@ -136,7 +134,7 @@ func (f *finder) find(k *kind) (found []candidate) {
 			}
 			for _, start := range f.at(p, dir) {
 				start.isRules = place.isRules
-				s := search{finder: f, kind: k, place: place, glob: glob, seen: map[string]bool{}}
+				s := search{finder: f, kind: k, place: place, start: start.named, glob: glob, seen: map[string]bool{}}
 				if stem, ok := k.stem(filepath.Base(start.named), false); ok {
 					s.add(start, stem)
 				}
@@ -153,6 +151,7 @@ type search struct {
 	*finder
 	kind  *kind
 	place place
+	start string
 	// glob, unless it is empty, picks the files or their folders.
 	glob  string
 	seen  map[string]bool
@@ -166,7 +165,7 @@ func (s *search) add(c candidate, title string) {
 
 func (s *search) visit(dir candidate, rel string) {
 	if len(s.seen) >= maxFolders {
-		s.refuse(s.place.path, fmt.Errorf("only the first %d of its folders are searched", maxFolders))
+		s.refuse(s.start, fmt.Errorf("what lies past its first %d folders is not searched", maxFolders))
 		return
 	}
 	dir, entries := s.list(dir)

@@ -6,16 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"cinch/internal/workspace"
 	"cinch/internal/xdg"
-)
-
-// Limits on a glob, which keep matching it cheap.
-const (
-	maxGlobBytes    = 1024
-	maxAlternatives = 256
 )
 
 // An Instruction is a file of rules for certain paths.
@@ -25,8 +17,8 @@ type Instruction struct {
 	ApplyTo []string
 
 	isAlways bool
-	// globs are matched against lower-case paths below dir, or for the user's files below the workspace.
-	globs []string
+	// globs are matched against paths below dir, or for the user's files below the workspace.
+	globs []glob
 	dir   string
 }
 
@@ -46,8 +38,8 @@ func parseInstruction(d *document) *Instruction {
 	}
 	in.isAlways = d.isRules && len(in.ApplyTo) == 0
 	for _, written := range in.ApplyTo {
-		if glob := compileGlob(written); isTame(glob) {
-			in.globs = append(in.globs, glob)
+		if g := compileGlob(written); isTame(g.pattern) {
+			in.globs = append(in.globs, g)
 		} else {
 			d.report(key, "the glob %q is malformed or too complex, and matches nothing", written)
 		}
@@ -56,30 +48,9 @@ func parseInstruction(d *document) *Instruction {
 	return in
 }
 
-// compileGlob returns a glob that matches at any depth, unless it is anchored by / or ./.
-func compileGlob(glob string) string {
-	glob = strings.ToLower(glob)
-	if strings.HasSuffix(glob, "/") {
-		glob += "**"
-	}
-	glob = strings.ReplaceAll(glob, "**.", "**/*.")
-	if rest, ok := strings.CutPrefix(glob, "./"); ok {
-		return "/" + rest
-	}
-	if strings.HasPrefix(glob, "/") || strings.HasPrefix(glob, "**/") {
-		return glob
-	}
-	return "**/" + glob
-}
-
-func isTame(glob string) bool {
-	alternatives := 1
-	for group := range strings.SplitSeq(glob, "{") {
-		if alternatives *= 1 + strings.Count(group, ","); alternatives > maxAlternatives {
-			return false
-		}
-	}
-	return len(glob) <= maxGlobBytes && doublestar.ValidatePattern(glob)
+// repeats reports whether an instruction says what another does, of the same files.
+func (in *Instruction) repeats(other *Instruction) bool {
+	return in.isAlways == other.isAlways && (in.isAlways || in.dir == other.dir) && in.isCopyOf(other.File)
 }
 
 // For returns the instructions that apply to a real path and are not among Always:
@@ -97,12 +68,7 @@ func (l *Library) For(path string) []File {
 			below, _ := workspace.Below(start, path)
 			dir, rel = start, strings.ToLower(below)
 		}
-		if rel != "" && slices.ContainsFunc(in.globs, func(glob string) bool {
-			if anchored, ok := strings.CutPrefix(glob, "/"); ok {
-				return doublestar.MatchUnvalidated(anchored, rel) || doublestar.MatchUnvalidated(glob, absolute)
-			}
-			return doublestar.MatchUnvalidated(glob, rel)
-		}) && !slices.ContainsFunc(files, in.isSameAs) {
+		if rel != "" && slices.ContainsFunc(in.globs, func(g glob) bool { return g.matches(rel, absolute) }) && !slices.ContainsFunc(files, in.isSameAs) {
 			files = append(files, in.File)
 		}
 	}
@@ -115,9 +81,13 @@ func (l *Library) nestedIn(dir string) []File {
 		return files.([]File)
 	}
 	root := l.ws.RootOf(dir)
-	// An installed package's instructions are for those who work on that package.
-	if root == "" || l.isProject(dir) || strings.Contains(filepath.ToSlash(dir[len(root):])+"/", "/node_modules/") {
+	if root == "" || l.isProject(dir) {
 		return nil
+	}
+	outer := l.nestedIn(filepath.Dir(dir))
+	// An installed package's instructions are for those who work on that package.
+	if strings.Contains(filepath.ToSlash(dir[len(root):])+"/", "/node_modules/") {
+		return outer
 	}
 	f := newFinder(l.sources)
 	var found []candidate
@@ -131,7 +101,6 @@ func (l *Library) nestedIn(dir string) []File {
 			}
 		}
 	}
-	outer := l.nestedIn(filepath.Dir(dir))
 	files := slices.Concat(outer, f.withoutCopies(found, slices.Concat(l.Always, outer)))
 	l.nested.Store(dir, files)
 	return files

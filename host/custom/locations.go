@@ -153,7 +153,7 @@ type settings struct {
 // So a project's settings bear on its own folder alone.
 func (f *finder) readSettings() {
 	for _, dir := range slices.Backward(profiles()) {
-		f.user = f.overlay(f.user, filepath.Join(dir, "settings.json"), OfUser)
+		f.user = f.overlay(f.user, filepath.Join(dir, "settings.json"), nil)
 	}
 	for i := range f.projects {
 		p := &f.projects[i]
@@ -162,13 +162,14 @@ func (f *finder) readSettings() {
 			if file, err := f.admit(c); err != nil {
 				f.problems = append(f.problems, leftOut(c.named, err))
 			} else {
-				p.settings = f.overlay(f.user, file.Path, OfProject)
+				p.settings = f.overlay(f.user, file.Path, p)
 			}
 		}
 	}
 }
 
-func (f *finder) overlay(base settings, path string, scope Scope) settings {
+// overlay returns base with the changes of one file, which is a project's or else the user's.
+func (f *finder) overlay(base settings, path string, p *project) settings {
 	values, err := config.LocationSettings(path)
 	if err != nil {
 		problem := Problem{Path: path, Text: err.Error(), IsFatal: true}
@@ -200,7 +201,7 @@ func (f *finder) overlay(base settings, path string, scope Scope) settings {
 			}
 			for _, written := range slices.Sorted(maps.Keys(paths)) {
 				clean := filepath.ToSlash(filepath.Clean(strings.TrimPrefix(strings.ReplaceAll(written, `\`, "/"), "${workspaceFolder}/")))
-				if scope == OfUser || !isUsers(clean) {
+				if p == nil || !isUsers(clean) && f.checkInside(filepath.Join(p.dir, clean)) == nil {
 					s.places[k][clean] = paths[written]
 				} else if paths[written] && !k.hasPlace(clean) {
 					report(written, "%q is ignored: a project's settings name only its own folders", written)

@@ -44,8 +44,8 @@ func (m Models) find(want string) string {
 		return all[i]
 	}
 	wanted := modelWords(want)
-	if len(wanted) == 1 && slices.Contains([]string{"sonnet", "opus", "haiku"}, wanted[0]) {
-		wanted = []string{"claude", wanted[0]}
+	if len(wanted) > 0 && slices.Contains([]string{"sonnet", "opus", "haiku"}, wanted[0]) {
+		wanted = modelWords("claude " + want)
 	}
 	isFamily := len(wanted) == 2 && wanted[0] == "claude" && !isNumber(wanted[1])
 	for _, name := range all {

@@ -64,8 +64,9 @@ func parseSkill(d *document) *Skill {
 	if d.Description == "" {
 		d.report("description", "the skill has no description, so a model cannot tell when to read it")
 	}
+	// If only the file is a link, it may lead among others that are no part of the skill.
 	folder := filepath.Dir(d.Path)
-	if !strings.EqualFold(filepath.Base(d.Path), skillFile) { // a link to a file that lies among others
+	if folder != d.path && filepath.Base(folder) != d.title {
 		folder = workspace.Real(d.path)
 	}
 	return &Skill{
@@ -79,19 +80,19 @@ func parseSkill(d *document) *Skill {
 
 func (l *Library) loadPrompts() ([]*Prompt, []Problem) {
 	f := newFinder(l.sources)
-	files := distinct(f, parseAll(f, append(f.find(promptFiles), builtIns(promptFiles)...), parsePrompt))
+	files := load(f, promptFiles, parsePrompt)
 	byName := map[string]*Prompt{}
 	for _, prompt := range files {
-		byName[prompt.sortKey] = prompt
+		byName[prompt.key] = prompt
 	}
 	var skills []*Prompt
 	for _, skill := range l.Skills {
-		if rival := byName[skill.sortKey]; skill.IsForUsers && (rival == nil || skill.Scope.rank() < rival.Scope.rank()) {
-			delete(byName, skill.sortKey)
+		if rival := byName[skill.key]; skill.IsForUsers && (rival == nil || skill.Scope.rank() < rival.Scope.rank()) {
+			delete(byName, skill.key)
 			skills = append(skills, &Prompt{File: skill.File, ArgumentHint: skill.argumentHint, skillFolder: skill.Folder})
 		}
 	}
-	files = slices.DeleteFunc(files, func(p *Prompt) bool { return byName[p.sortKey] == nil })
+	files = slices.DeleteFunc(files, func(p *Prompt) bool { return byName[p.key] == nil })
 	return append(files, skills...), f.problems
 }
 

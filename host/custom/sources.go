@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"cinch/internal/git"
 	"cinch/internal/policy"
@@ -107,15 +108,20 @@ func (s *sources) resolve(c candidate) (candidate, error) {
 	if c.project == nil {
 		return c, nil
 	}
+	return c, s.checkInside(c.path)
+}
+
+// checkInside fails for a real path that is in no project, or among git's own files.
+func (s *sources) checkInside(path string) error {
 	for _, p := range s.projects {
-		if rel, ok := workspace.Below(p.dir, c.path); ok {
+		if rel, ok := workspace.Below(p.dir, path); ok {
 			if strings.Contains("/"+strings.ToLower(rel)+"/", "/.git/") {
-				return c, errHidden
+				return errHidden
 			}
-			return c, nil
+			return nil
 		}
 	}
-	return c, errOutside
+	return errOutside
 }
 
 // admit returns the file that a candidate stands for, if it may be read. Every file passes here first.
@@ -162,8 +168,8 @@ func (s *sources) stat(c candidate) (candidate, fs.FileInfo, error) {
 	if entry := entryNamed(entries, skillFile); entry != nil {
 		return s.stat(c.child(entry))
 	}
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return c, nil, err
+	if err == nil || errors.Is(err, syscall.ENOTDIR) {
+		err = errNoSkill
 	}
-	return c, nil, errNoSkill
+	return c, nil, err
 }

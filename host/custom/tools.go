@@ -50,6 +50,10 @@ type Tools struct {
 
 // tools reads a file's choice. What cannot be honoured exactly gives fewer tools, never more.
 func (d *document) tools() Tools {
+	if d.looseTools > 0 {
+		d.problems = append(d.problems, Problem{Path: d.Path, Line: d.looseTools, Text: "the front matter must open the file with a line of ---; no tool is allowed"})
+		return Tools{hasList: true}
+	}
 	t := Tools{hasList: d.has("tools")}
 	names, ok := d.list("tools")
 	if t.hasList && !ok {
