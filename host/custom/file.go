@@ -129,6 +129,8 @@ func decode(data []byte) (string, error) {
 	return text, nil
 }
 
+var headBuffers = sync.Pool{New: func() any { return new([headBytes]byte) }}
+
 // head returns the parts of as much of the file as holds its front matter.
 func (f File) head() (parts, error) {
 	if f.builtIn != "" {
@@ -140,7 +142,9 @@ func (f File) head() (parts, error) {
 		return parts{}, err
 	}
 	defer file.Close()
-	var data []byte
+	buffer := headBuffers.Get().(*[headBytes]byte)
+	defer headBuffers.Put(buffer)
+	data := buffer[:0]
 	for size := headBytes; ; size *= 4 {
 		read := len(data)
 		data = slices.Grow(data, size-read)[:size]

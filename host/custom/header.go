@@ -116,7 +116,9 @@ func foldKey(key string) string {
 // it can be, and else each key is read by itself, so that one slip spoils no
 // other. The stray line, unless it is 0, was understood as part of no key.
 func parseHeader(header string, firstLine int) (_ fields, stray int) {
-	header = strings.ReplaceAll(header, "\u00a0", " ") // as pasted from a web page
+	if strings.Contains(header, ":\u00a0") || strings.Contains(header, "\n\u00a0") { // as pasted from a web page
+		header = strings.ReplaceAll(header, "\u00a0", " ")
+	}
 	found, stray := splitFields(header, firstLine)
 	var hard []string
 	for key, f := range found {
