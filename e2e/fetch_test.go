@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -55,6 +56,22 @@ func TestFetchAsksForEachOrigin(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestFetchOverTLS(t *testing.T) {
+	p, plain := newProject(t, nil), newSite(t)
+	secure := httptest.NewUnstartedServer(plain.Config.Handler)
+	secure.EnableHTTP2 = true
+	secure.StartTLS()
+	defer secure.Close()
+	rule := "network:" + secure.Listener.Addr().String()
+	p.connect("fetch", "--allow", rule).fetch(secure.URL).fails("certificate")
+
+	p.write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})))
+	p.env = append(p.env, "SSL_CERT_FILE="+p.path("ca.pem"))
+	w := p.connect("fetch", "--allow", rule)
+	w.fetch(secure.URL).says("# Guide")
+	w.fetch(secure.URL+"/?to="+plain.URL).fails("needs approval", plain.rule)
 }
 
 func TestFetchLevels(t *testing.T) {

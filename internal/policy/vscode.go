@@ -81,32 +81,32 @@ type URLApproval struct {
 	Request, Response Decision
 }
 
-// urlByVSCode takes each file's first word on the request, and its first on the
-// response. VS Code asks about each; cinch asks once, unless both are approved.
 func urlByVSCode(files []AutoApprove, u *url.URL, e Endpoint) Verdict {
 	var v Verdict
 	for _, file := range files {
-		var request, response Decision
-		for _, entry := range file.URLs {
-			if !entry.matches(u, e) {
-				continue
-			}
-			request, response = cmp.Or(request, entry.Request), cmp.Or(response, entry.Response)
-			decided := Approval{Key: entry.Key}
-			if request == Ask || response == Ask {
-				decided.Decision = Ask
-			} else if request == Allow && response == Allow {
-				decided.Decision = Allow
-			} else {
-				continue
-			}
-			if decided.Decision.strictness() > v.Decision.strictness() {
-				v = decided.verdict(URLsSetting, file.Source, u.String())
-			}
-			break
+		if first := firstApproval(file.URLs, u, e); first.Decision.strictness() > v.Decision.strictness() {
+			v = first.verdict(URLsSetting, file.Source, u.String())
 		}
 	}
 	return v
+}
+
+// firstApproval takes the first word on the request, and the first on the
+// response. VS Code asks about each; cinch asks once, unless both are approved.
+func firstApproval(entries []URLApproval, u *url.URL, e Endpoint) Approval {
+	var request, response Decision
+	for _, entry := range entries {
+		if entry.matches(u, e) {
+			request, response = cmp.Or(request, entry.Request), cmp.Or(response, entry.Response)
+		}
+		switch {
+		case request == Ask || response == Ask:
+			return Approval{Key: entry.Key, Decision: Ask}
+		case request == Allow && response == Allow:
+			return Approval{Key: entry.Key, Decision: Allow}
+		}
+	}
+	return Approval{}
 }
 
 // matches follows VS Code's URL globs. The scheme is optional, "*." also stands

@@ -72,7 +72,7 @@ func mayStayOpen(tag atom.Atom) bool {
 
 func isUnreadable(tag atom.Atom) bool {
 	switch tag {
-	case atom.Script, atom.Style, atom.Noscript, atom.Noembed, atom.Noframes, atom.Template, atom.Iframe,
+	case atom.Script, atom.Style, atom.Noembed, atom.Noframes, atom.Template, atom.Iframe,
 		atom.Svg, atom.Canvas, atom.Video, atom.Audio, atom.Select, atom.Datalist, atom.Annotation:
 		return true
 	}

@@ -15,8 +15,13 @@ import (
 	"cinch/internal/cli"
 )
 
+// converting bounds the pages whose trees are in memory at once.
+var converting = make(chan struct{}, 2)
+
 // toMarkdown returns the main content of a page, and whether all of the page was read.
 func toMarkdown(source string, address *url.URL) (markdown string, whole bool) {
+	converting <- struct{}{}
+	defer func() { <-converting }()
 	var s *simplifier
 	var document *html.Node
 	for _, flat := range []bool{false, true} {

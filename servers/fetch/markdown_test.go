@@ -26,6 +26,7 @@ var conversions = map[string]string{
 	`<table><tr><td>a<td><h2>b</h2>c</table><dl><dt>d<dd>e</dl>`:                                                          "a\n\n## b\n\nc\n\nd\n\ne",
 
 	`a<script>"</p>"</script><svg><title>b</title><style/></svg><p hidden>c<p style="display: none">d<div role=tabpanel hidden>e</div>`: "a\n\ne",
+	`<svg><text>a<p>b<noscript><p>c</noscript>`:       "b\n\nc",
 	`<p><span aria-hidden=true>a<p>b <embed hidden>c`: "b c",
 }
 

@@ -14,6 +14,8 @@ import (
 
 const (
 	maxShownURLBytes = 600
+	// maxExcerptBytes is under a full result, whose second half would hold only weak matches.
+	maxExcerptBytes = 16_000
 	// frameBytes is room for one page's tags and remarks.
 	frameBytes = 500
 )
@@ -93,7 +95,7 @@ func choose(text string, args fetchArgs, room int) (shown, remark string) {
 	case start >= len(text):
 		return "", fmt.Sprintf("The offset is past the end, which is at %d.", len(text))
 	case start == 0 && strings.TrimSpace(args.Query) != "":
-		if shown, count, matching := excerpts(text, args.Query, room); count > 0 {
+		if shown, count, matching := excerpts(text, args.Query, min(room, maxExcerptBytes)); count > 0 {
 			return shown, fmt.Sprintf("The best %d of %s, from %d bytes. To read on from one, call again with this URL alone and its offset; for the start, without query.",
 				count, cli.Count(matching, "matching part"), len(text))
 		}

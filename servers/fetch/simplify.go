@@ -71,7 +71,7 @@ func (s *simplifier) run(source string) bool {
 func (s *simplifier) tag(z *html.Tokenizer, kind html.TokenType) {
 	name, hasAttributes := z.TagName()
 	tag := atom.Lookup(name)
-	if kind == html.SelfClosingTagToken {
+	if kind == html.SelfClosingTagToken || tag == atom.Noscript { // which is meant for readers like this one
 		z.NextIsNotRawText()
 	}
 	if s.skipped != "" && (!s.skippedInline || !isBlock(tag)) {
@@ -112,7 +112,7 @@ func (s *simplifier) tag(z *html.Tokenizer, kind html.TokenType) {
 		}
 	case kind == html.SelfClosingTagToken, isVoid(tag), tag == atom.Body, tag == atom.Html:
 	case isUnreadable(tag), a.hidden, tag == atom.Button && !s.inEmptyHeading:
-		s.skipped, s.skippedDepth, s.skippedInline = string(name), 1, !isUnreadable(tag)
+		s.skipped, s.skippedDepth, s.skippedInline = string(name), 1, !isUnreadable(tag) || tag == atom.Svg
 	default:
 		s.startInline(tag, a)
 	}
