@@ -365,7 +365,7 @@ func TestSwitchCompactAndReloadInOneSession(t *testing.T) {
 	}
 	turn(event.Command{Action: event.Prompt, Text: "read it"}, "reacting 4 false 1:a")
 	p.write("a.go", "changed")
-	turn(event.Command{Action: event.Prompt, Text: "two", Model: "other"}, "other")
+	turn(event.Command{Action: event.Prompt, Text: "two", Choice: event.Choice{Model: "other"}}, "other")
 	turn(event.Command{Action: event.Compact, Text: "the parser"}, "")
 	turn(event.Command{Action: event.Prompt, Text: "three"}, "other 3 true")
 	p.write(".cinch/settings.json", `{"permissions": {"deny": ["read:a.go"]}}`)

@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-var serverNames = []string{"fs", "search", "terminal", "subagent"}
+var serverNames = []string{"fs", "search", "terminal", "subagent", "fetch", "lsp", "memory"}
 
 type definition struct {
 	Name, Description string

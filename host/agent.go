@@ -1,70 +1,49 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"cinch/host/custom"
 	"cinch/host/mcpclient"
 	"cinch/host/router"
-	"cinch/host/session"
 	"cinch/host/toolset"
 	"cinch/host/window"
+	"cinch/internal/cli"
 	"cinch/internal/effect"
 	"cinch/internal/event"
 	"cinch/internal/policy"
+	"cinch/internal/xdg"
 )
 
 // An agent is the main agent or a child, and what it may do.
 type agent struct {
 	*host
-	id string
-	// readOnly, denied and fence narrow the session's policy for this agent.
+	id      string
+	customs *customs
+	// role is its file. allowed are that file's tools, or a prompt file's.
+	role      *custom.Agent
+	allowed   custom.Tools
+	modelName string
+	chosen    event.Choice
+	depth     int
+	// readOnly, denied and fence narrow the session's policy for this agent and its children.
 	fence    []string
 	readOnly bool
 	denied   []policy.Rule
 }
 
-// newAgent also chooses the turn's model. A child may have only a configured one.
-func (h *host) newAgent(turn session.Turn) (a agent, modelName string, err error) {
-	a = agent{host: h, id: turn.Agent, readOnly: turn.ReadOnly}
-	if a.denied, err = policy.ParseRules(policy.Deny, "the subagent server's --deny", turn.Deny); err != nil {
-		return a, "", err
-	}
-	narrowed, err := h.ws.Narrow(turn.Fence)
-	if a.fence = narrowed.Fence; err != nil {
-		return a, "", err
-	}
-	main, configured := h.mainModel(), h.settings.Model
-	switch modelName = main; strings.ToLower(turn.AgentName) {
-	case "", "agent":
-	case "explore":
-		a.readOnly, modelName = true, cmp.Or(configured.Fast, main)
-	default:
-		return a, "", fmt.Errorf("there is no agent %q; use Agent or Explore", turn.AgentName)
-	}
-	if models := []string{main, cmp.Or(configured.Plan, main), cmp.Or(configured.Fast, main)}; a.isChild() && turn.Model != "" && !slices.Contains(models, turn.Model) {
-		return a, "", fmt.Errorf("the model %q is not configured; leave model out, or use %s", turn.Model, strings.Join(slices.Compact(models), " or "))
-	}
-	return a, cmp.Or(turn.Model, modelName), nil
+// plainAgent is the main agent apart from any turn.
+func (h *host) plainAgent() agent {
+	return agent{host: h, id: event.MainAgent, customs: h.loaded.Load(), role: &custom.Agent{}, fence: h.ws.Fence}
 }
-
-// mainModel is the one that the main agent has had in this process, else the configured
-// one, else the one that a resumed session had.
-func (h *host) mainModel() string {
-	name := h.settings.Model.Name
-	if main := h.session.Log.Agent(event.MainAgent); main.Start != nil && (name == "" || h.hasRun.Load()) {
-		return main.Start.Model
-	}
-	return name
-}
-
-func (h *host) mainAgent() agent { return agent{host: h, id: event.MainAgent, fence: h.ws.Fence} }
 
 func (a agent) isChild() bool { return a.id != event.MainAgent }
+
+func (a agent) isOnAutopilot() bool { return a.options.isAutopilot() && !a.isChild() }
 
 func (a agent) currentPolicy() policy.Policy {
 	a.policyMu.Lock()
@@ -86,25 +65,70 @@ func (a agent) record(message *event.Message) error {
 	return a.log(event.Event{Type: event.TypeMessage, Message: message})
 }
 
-func (a agent) notify(text string) { a.session.Log.Notice(a.id, text) }
+func (a agent) history() event.Agent { return a.session.Log.Agent(a.id) }
 
-func (a agent) question(ctx context.Context, question event.Question) event.Answer {
-	return a.session.Ask(ctx, event.Event{Agent: a.id, Type: event.TypeQuestion, Question: &question})
+func (a agent) notify(text string) {
+	if a.session == nil {
+		cli.Notice(text)
+	} else {
+		a.session.Log.Notice(a.id, text)
+	}
 }
 
-// usable leaves out the tools that could only be refused.
-func (a agent) usable(tools []*mcpclient.Tool) []*mcpclient.Tool {
-	readOnly := a.currentPolicy().ReadOnly
-	return slices.DeleteFunc(slices.Clone(tools), func(t *mcpclient.Tool) bool {
-		return readOnly && t.Traits.Edits || a.isChild() && t.Traits.Delegates
+func (a agent) tellOnce(text string) {
+	if _, isTold := a.told.LoadOrStore(text, true); !isTold {
+		a.notify(text)
+	}
+}
+
+// question accepts nothing on autopilot, since a form may sign in or confirm.
+func (a agent) question(ctx context.Context, question event.Question) event.Answer {
+	if a.options.isAutopilot() {
+		return event.Answer{Reason: "nobody is there to ask, on autopilot"}
+	}
+	return a.askUser(ctx, event.Event{Type: event.TypeQuestion, Question: &question}, question.Message)
+}
+
+func (a agent) planPath() string { return xdg.SessionNotes(a.sessionID) + "/plan.md" }
+
+func asCustom(t *mcpclient.Tool) custom.Tool {
+	return custom.Tool{Name: t.Name, OwnName: t.OwnName, Server: t.Server, IsOurs: t.IsBundled() || toolset.IsOwn(t)}
+}
+
+func (a agent) allTools() []*mcpclient.Tool {
+	return append(slices.Clone(a.pool.Tools()), toolset.Todos(), toolset.Questions())
+}
+
+// usable are the tools on the agent's list, less those that could only be refused.
+func (a agent) usable() []*mcpclient.Tool {
+	readOnly, mayDelegate := a.currentPolicy().ReadOnly, len(a.subagents()) > 0
+	tools := slices.DeleteFunc(a.allTools(), func(t *mcpclient.Tool) bool {
+		return readOnly && t.Traits.Edits || t.Traits.Delegates && !mayDelegate || t.Traits.Unhosted || a.isChild() && toolset.IsOwn(t) || !a.allowed.Allows(asCustom(t))
 	})
+	if a.isOnAutopilot() {
+		tools = append(tools, toolset.Completion())
+	}
+	return tools
+}
+
+func (a agent) reportLackingTools() {
+	if !a.allowed.IsSet() || a.role.Scope == custom.BuiltIn {
+		return
+	}
+	var tools []custom.Tool
+	for _, tool := range a.allTools() {
+		tools = append(tools, asCustom(tool))
+	}
+	if lacking := a.allowed.Lacking(tools); len(lacking) > 0 {
+		a.tellOnce(fmt.Sprintf("%s runs without these tools, which cinch does not have: %s", a.role.Name, cli.OneLine(strings.Join(lacking, ", "), 500)))
+	}
 }
 
 func (a agent) caller() effect.Caller {
 	p := a.currentPolicy()
-	caller := effect.Caller{Workspace: a.ws.Dir, Agent: a.id, Roots: a.ws.Fence, Fence: a.fence, Guarded: p.Guarded()}
-	if a.session != nil {
-		caller.Session = a.session.ID
+	caller := effect.Caller{Workspace: a.ws.Dir, Session: a.sessionID, Agent: a.id, Roots: a.ws.Fence, Fence: a.fence, Guarded: p.Guarded()}
+	if len(a.fence) > 0 {
+		caller.Readable = p.Readable
 	}
 	if p.Sandbox {
 		caller.Sandbox = &effect.Sandbox{Writable: a.settings.Writable}
@@ -118,14 +142,16 @@ func (a agent) router(tools *toolset.Set, resultBytes int, seen func([]effect.Ef
 		Tools:    tools.All,
 		CallOwn:  tools.Call,
 		Caller:   a.caller(),
-		Gates:    []router.Gate{a.judge, a.grant},
+		Before:   a.beforeCall,
+		Gates:    []router.Gate{a.judge, a.checkpoint, a.grant},
 		Ask:      a.question,
 		Progress: func(text string) { a.session.Log.Live(a.id, event.TypeProgress, text) },
-		Finish: func(tool *mcpclient.Tool, effects []effect.Effect, result *event.Message) {
-			switch seen(effects); {
-			case !tool.IsBundled() && len(result.Text) > effect.MaxResultBytes:
+		Finish: func(ctx context.Context, plan *router.Plan, result *event.Message) {
+			seen(plan.Effects)
+			switch a.afterCall(ctx, plan, result); {
+			case !plan.Tool.IsBundled() && len(result.Text) > effect.MaxResultBytes:
 				result.Text = window.Spill(result.Text, min(resultBytes, effect.MaxResultBytes))
-			case tool.IsBundled() && tool.ReadOnly && len(effects) > 0: // it can be read again
+			case plan.Tool.IsBundled() && plan.Tool.ReadOnly && len(plan.Effects) > 0: // it can be read again
 				result.Text = window.Clip(result.Text, resultBytes)
 			default:
 				result.Text = window.Spill(result.Text, resultBytes)
@@ -134,9 +160,13 @@ func (a agent) router(tools *toolset.Set, resultBytes int, seen func([]effect.Ef
 	}
 }
 
-// wholeRouter is for calls that no model makes, so no window limits it.
+// wholeSet is for calls that no model makes, so no window limits it.
+func (a agent) wholeSet() *toolset.Set {
+	tools := &toolset.Set{Ask: a.question}
+	tools.Update(a.usable(), nil, math.MaxInt32)
+	return tools
+}
+
 func (a agent) wholeRouter() router.Router {
-	tools := new(toolset.Set)
-	tools.Update(a.usable(a.pool.Tools()), nil, math.MaxInt32)
-	return a.router(tools, math.MaxInt32, func([]effect.Effect) {})
+	return a.router(a.wholeSet(), math.MaxInt32, func([]effect.Effect) {})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cinch/host/progress"
 	"cinch/host/session"
 	"cinch/internal/cli"
 	"cinch/internal/event"
@@ -34,7 +35,7 @@ Exit status: 0 done, 1 the tool failed, 2 wrong usage, 3 refused by policy.`,
 			if err != nil {
 				return err
 			}
-			return h.withSession(cmd.Context(), session.Options{}, printNotices, func() error { return h.call(cmd.Context(), call, asJSON) })
+			return h.withSession(cmd.Context(), session.Options{}, progress.PrintNotices, func() error { return h.call(cmd.Context(), call, asJSON) })
 		},
 	}
 	o.registerWithModel(cmd.Flags())
@@ -43,7 +44,11 @@ Exit status: 0 done, 1 the tool failed, 2 wrong usage, 3 refused by policy.`,
 }
 
 func (h *host) call(ctx context.Context, call event.Call, asJSON bool) error {
-	a := h.mainAgent()
+	a, err := h.newMain(session.Turn{})
+	if err != nil {
+		return err
+	}
+	h.working.Store(a.id, a)
 	routes := a.wholeRouter()
 	if _, _, err := routes.Check(call); err != nil {
 		return cli.Exit{Status: cli.Usage, Err: err}
@@ -52,11 +57,11 @@ func (h *host) call(ctx context.Context, call event.Call, asJSON bool) error {
 		return err
 	}
 	result := routes.Call(ctx, call)
-	err := a.record(result)
+	err = cmp.Or(a.record(result), a.log(event.Event{Type: event.TypeStop, Stop: &event.Stop{Reason: event.Done}}))
 	if asJSON {
 		err = cmp.Or(err, json.NewEncoder(os.Stdout).Encode(result))
 	} else {
-		err = cmp.Or(err, printText(result.Text))
+		err = cmp.Or(err, cli.Println(result.Text))
 	}
 	switch {
 	case err != nil:

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cinch/host/model"
+	"cinch/host/progress"
 	"cinch/host/prompt"
 	"cinch/host/session"
 	"cinch/host/window"
@@ -34,7 +35,7 @@ func contextCommand() *cobra.Command {
 				return err
 			}
 			turn := session.Turn{Agent: event.MainAgent, Task: event.Task{Prompt: strings.Join(args, " ")}}
-			return h.withSession(cmd.Context(), session.Options{Unstored: true}, printNotices, func() error {
+			return h.withSession(cmd.Context(), session.Options{Unstored: true}, progress.PrintNotices, func() error {
 				parts, tokens, err := h.assemble(cmd.Context(), turn)
 				if err != nil {
 					return err
@@ -58,10 +59,14 @@ type sizedPart struct {
 }
 
 func (h *host) assemble(ctx context.Context, turn session.Turn) (all []sizedPart, windowTokens int, err error) {
-	c, err := h.conversationFor(ctx, turn)
+	a, err := h.newMain(turn)
 	if err != nil {
-		printNotice(fmt.Sprintf("%v. This is for a model without a profile.", err))
-		c = h.mainAgent().converse(new(model.Model), cmp.Or(h.settings.Model.ContextWindow, assumedWindow), 0)
+		return nil, 0, err
+	}
+	c, err := a.openConversation(ctx, event.Start{})
+	if err != nil {
+		cli.Notice(fmt.Sprintf("%v. This is for a model without a profile.", err))
+		c = a.converse(new(model.Model), cmp.Or(h.settings.Model.ContextWindow, assumedWindow), 0)
 	}
 	add := func(isProse bool, parts ...prompt.Part) {
 		for _, part := range parts {
@@ -70,7 +75,7 @@ func (h *host) assemble(ctx context.Context, turn session.Turn) (all []sizedPart
 			}
 		}
 	}
-	c.tools.Update(c.usable(c.pool.Tools()), c.model.Without, c.window.Room())
+	c.tools.Update(c.usable(), c.model.Without, c.window.Room())
 	add(true, c.system()...)
 	for _, tool := range c.tools.Offered {
 		spec, _ := json.Marshal(tool.ToolSpec) // it came from JSON

@@ -5,106 +5,87 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
+	"time"
 
+	"cinch/host/custom"
+	"cinch/host/hooks"
 	"cinch/host/loop"
+	"cinch/host/mcpclient"
 	"cinch/host/model"
 	"cinch/host/prompt"
-	"cinch/host/session"
 	"cinch/host/toolset"
 	"cinch/host/window"
 	"cinch/internal/effect"
 	"cinch/internal/event"
-	"cinch/internal/policy"
 )
 
 const (
 	// maxChildRounds keeps one child from using up the turn's budget unwatched.
 	maxChildRounds = 200
 	maxOverflows   = 6
+	// autopilotRetries come on top of those that every request gets.
+	autopilotRetries = 3
 )
 
 // A conversation is one agent with one model. It keeps the agent's context fit to send.
 type conversation struct {
 	agent
 	// start has what the next start event will hold, but for the prompt and the tools.
-	start  event.Start
-	model  *model.Model
-	chat   *model.Chat
-	window window.Keeper
-	tools  toolset.Set
-	files  *prompt.Files
-	rounds int
-	// hasWritten is set by a call that may have changed a file.
-	hasWritten atomic.Bool
+	start    event.Start
+	model    *model.Model
+	chat     *model.Chat
+	window   window.Keeper
+	tools    toolset.Set
+	files    *prompt.Files
+	guidance *prompt.Guidance
+	// fixed is the part of the system prompt that lasts as long as the conversation.
+	fixed []prompt.Part
+
+	rounds, rewinds int
+	// compactsOnRequest tells hooks why a summary is made.
+	compactsOnRequest bool
+	// writes counts the calls that may have changed a file, and knownWrites those that the servers were asked about.
+	writes      atomic.Int64
+	knownWrites int64
 }
 
-// runTurn serves the main agent and its children alike.
-func (h *host) runTurn(ctx context.Context, turn session.Turn) event.Stop {
-	c, err := h.conversationFor(ctx, turn)
-	if err == nil {
-		err = c.updateStart()
+// openConversation takes over what the main agent has had, as far as that still holds.
+func (a agent) openConversation(ctx context.Context, start event.Start) (*conversation, error) {
+	var last *conversation
+	if start.Name, start.Model = a.role.Name, a.modelName; !a.isChild() {
+		if last, start.Chosen = a.main, a.chosen; last != nil && last.isFor(a) {
+			return last, nil
+		}
 	}
-	if err == nil && !c.isChild() {
-		h.hasRun.Store(true)
-		h.budget.Reset()
-	}
-	if err == nil && turn.Compacts {
-		return loop.Stopped(ctx, "", c.untilItFits(func() error { return c.window.Compact(ctx, turn.Prompt) }))
-	}
-	if err == nil {
-		err = c.recordRequest(ctx, turn)
-	}
-	if err != nil {
-		return loop.Stopped(ctx, "", err)
-	}
-	return loop.Loop{Ask: c.ask, Route: c.route, Record: c.record}.Run(ctx)
-}
-
-func (h *host) conversationFor(ctx context.Context, turn session.Turn) (*conversation, error) {
-	a, name, err := h.newAgent(turn)
-	if err != nil {
-		return nil, err
-	}
-	if !a.isChild() && h.main != nil && h.main.start.Model == name {
-		return h.main, nil
-	}
-	m, err := h.openModel(name)
+	m, err := a.openModel(a.modelName)
 	if err != nil {
 		return nil, err
 	}
 	c := a.converse(m, m.Window(ctx), m.ReplyTokens(ctx))
-	c.start = event.Start{Parent: turn.Parent, Description: turn.Description, Model: name}
-	c.chat = m.NewChat(func(text string) { h.session.Log.Live(a.id, event.TypeDelta, text) }, a.notify)
-	if a.isChild() {
+	c.start, c.chat = start, m.NewChat(func(text string) { a.session.Log.Live(a.id, event.TypeDelta, text) }, a.notify)
+	if err := c.chat.ThinkAt(a.role.Effort); err != nil {
+		a.tellOnce(fmt.Sprintf("in %s, %v", a.role.Name, err))
+	}
+	if a.reportLackingTools(); a.isChild() {
 		return c, nil
 	}
-	if h.main != nil {
-		c.files = h.main.files
-	} else if h.session.Inherited > 0 {
-		c.recallFiles(ctx)
+	if last != nil && last.rewinds == c.rewinds {
+		c.files = last.files
+	} else {
+		c.files.Recall(c.history().Touched, c.history().Acted)
 	}
-	h.main = c
+	a.host.main = c
 	return c, nil
 }
 
-// recallFiles takes over the files that the agent saw in earlier processes.
-func (c *conversation) recallFiles(ctx context.Context) {
-	var effects [][]effect.Effect
-	for e := range c.session.Log.Follow(ctx, 0) {
-		if e.Type == event.TypeVerdict && e.Agent == c.id && e.Judged.Decision != policy.Deny {
-			effects = append(effects, e.Judged.Effects)
-		}
-		if e.Seq == c.session.Inherited {
-			c.files.Recall(effects, e.Time)
-			return
-		}
-	}
+func (c *conversation) isFor(a agent) bool {
+	return c.role == a.role && c.modelName == a.modelName && c.chosen == a.chosen && c.readOnly == a.readOnly && c.rewinds == a.history().Rewinds &&
+		slices.Equal(c.usable(), a.usable())
 }
 
 func (a agent) converse(m *model.Model, windowTokens, replyTokens int) *conversation {
-	c := &conversation{agent: a, model: m, files: new(prompt.Files)}
+	c := &conversation{agent: a, model: m, files: new(prompt.Files), rewinds: a.history().Rewinds}
 	c.window = window.Keeper{
 		Window:  windowTokens,
 		Reply:   replyTokens,
@@ -113,24 +94,45 @@ func (a agent) converse(m *model.Model, windowTokens, replyTokens int) *conversa
 			return a.log(event.Event{Type: event.TypeCompaction, Compaction: compaction})
 		},
 		Summarise: func(ctx context.Context, request event.Agent, tokens int) (*event.Message, error) {
-			return c.send(ctx, m.NewChat(func(string) {}, a.notify), request, tokens)
+			a.fire(ctx, hooks.Event{Kind: hooks.PreCompact, Cause: map[bool]string{true: "manual", false: "auto"}[c.compactsOnRequest]})
+			return c.send(ctx, m.NewChat(nil, a.notify), request, tokens)
 		},
 		Surroundings: func(ctx context.Context) string {
-			return c.environment(ctx) + c.news(ctx, effect.AtStart, effect.AtPrompt)
+			return prompt.Join(c.surroundings(ctx, effect.AtStart, effect.AtPrompt)) + "\n" + c.plan(nil)
 		},
 	}
-	if start := c.history().Start; start != nil {
-		c.tools.Recall(start)
+	c.guidance = &prompt.Guidance{Workspace: a.ws, Library: a.customs.Library, Room: c.window.Room(), Notice: a.tellOnce}
+	c.fixed, c.tools.Ask = c.fixedParts(), a.question
+	if c.tools.Unlisted = c.guidance.Unlisted; c.history().Start != nil {
+		c.tools.Recall(c.history().Start)
 	}
 	return c
 }
 
-func (c *conversation) history() event.Agent { return c.session.Log.Agent(c.id) }
+func (c *conversation) fixedParts() []prompt.Part {
+	parts := []prompt.Part{prompt.Own("system"), {Name: "model", Source: "the profile of " + c.model.Name, Text: c.model.Prompt}, c.guidance.Role(c.role)}
+	if c.isChild() {
+		parts = append(parts, prompt.Own("subagent"))
+	}
+	if c.currentPolicy().ReadOnly {
+		parts = append(parts, prompt.Own("read-only"))
+	}
+	if c.isOnAutopilot() {
+		parts = append(parts, prompt.Own("autopilot"))
+	}
+	var subagents []*custom.Agent
+	tools := c.usable()
+	if slices.ContainsFunc(tools, func(t *mcpclient.Tool) bool { return t.Traits.Delegates }) {
+		subagents = c.subagents()
+	}
+	canRead := slices.ContainsFunc(tools, func(t *mcpclient.Tool) bool { return t.Name == readTool })
+	return slices.Concat(parts, c.guidance.Lists(subagents, canRead), c.guidance.Instructions())
+}
 
 // system has a third-party server's instructions only while its tools are offered from the start.
 func (c *conversation) system() []prompt.Part {
 	const maxInstructionBytes = 2000
-	parts := append(prompt.System(c.isChild(), c.currentPolicy().ReadOnly), prompt.Part{Name: "model", Source: "the profile of " + c.model.Name, Text: c.model.Prompt})
+	parts := slices.Clip(c.fixed)
 	for _, instruction := range c.pool.Instructions() {
 		if c.tools.OffersAllOf(instruction.Server) {
 			text := window.Section(fmt.Sprintf("instructions server=%q", instruction.Server), window.Clip(instruction.Text, min(maxInstructionBytes, c.window.Room()/20)))
@@ -142,17 +144,13 @@ func (c *conversation) system() []prompt.Part {
 
 // updateStart logs the model, prompt and tools if they have changed, which voids a provider's cache.
 func (c *conversation) updateStart() error {
-	c.tools.Update(c.usable(c.pool.Tools()), c.model.Without, c.window.Room())
+	c.tools.Update(c.usable(), c.model.Without, c.window.Room())
 	start := c.start
 	start.System, start.Tools = prompt.Join(c.system()), c.tools.Specs()
-	if last := c.history().Start; last != nil && last.Model == start.Model && last.System == start.System && slices.EqualFunc(last.Tools, start.Tools, event.ToolSpec.Equal) {
+	if last := c.history().Start; last != nil && last.Equal(start) {
 		return nil
 	}
 	return c.log(event.Event{Type: event.TypeStart, Start: &start})
-}
-
-func (c *conversation) environment(ctx context.Context) string {
-	return window.Clip(prompt.Environment(ctx, c.ws, policy.NewGuard(c.ws, c.caller().Guarded)), c.window.Room()/8) + "\n"
 }
 
 // news is what the servers want the agent to bear in mind, such as its running jobs.
@@ -160,24 +158,42 @@ func (c *conversation) news(ctx context.Context, occasions ...effect.Occasion) s
 	return window.Section("status", window.Clip(c.pool.Context(ctx, c.caller(), occasions...), c.window.Room()/10))
 }
 
+// catchUp records what has happened since the last request that no result has told.
+func (c *conversation) catchUp(ctx context.Context) error {
+	instructions, paths := c.guidance.Matching(c.history().Messages)
+	parts := []prompt.Part{{Text: instructions}, {Text: c.files.Changed(c.ws)}}
+	if writes := c.writes.Load(); writes > c.knownWrites {
+		parts, c.knownWrites = append(parts, prompt.Part{Text: c.news(ctx, effect.AfterChange)}), writes
+	}
+	if text := prompt.Join(parts); text != "" {
+		return c.record(&event.Message{Role: event.User, Context: text, Instructions: paths})
+	}
+	return nil
+}
+
 func (c *conversation) ask(ctx context.Context) (reply *event.Message, err error) {
 	if c.rounds++; c.isChild() && c.rounds > maxChildRounds {
 		return nil, fmt.Errorf("%w: not done after %d rounds, which is all that a subagent gets", loop.ErrOutOfBudget, maxChildRounds)
 	}
-	changed := c.files.Changed(c.ws)
-	if c.hasWritten.Swap(false) {
-		changed = strings.TrimSpace(changed + "\n" + c.news(ctx, effect.AfterChange))
+	c.takeSteering(ctx)
+	if err := c.catchUp(ctx); err != nil {
+		return nil, err
 	}
-	if changed != "" {
-		if err := c.record(&event.Message{Role: event.User, Context: changed}); err != nil {
-			return nil, err
+	for retries := 0; ; retries++ {
+		err = c.untilItFits(func() (err error) {
+			reply, err = c.askOnce(ctx)
+			return err
+		})
+		if !c.options.isAutopilot() || !model.MayPass(err) || retries == autopilotRetries {
+			return reply, err
+		}
+		c.notify(fmt.Sprintf("%v. Autopilot tries again (%d of %d).", err, retries+1, autopilotRetries))
+		select {
+		case <-time.After(time.Second << retries):
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
 	}
-	err = c.untilItFits(func() (err error) {
-		reply, err = c.askOnce(ctx)
-		return err
-	})
-	return reply, err
 }
 
 // untilItFits tries again with less room while the provider finds a request longer than was reckoned.
@@ -211,9 +227,13 @@ func (c *conversation) askOnce(ctx context.Context) (*event.Message, error) {
 	return reply, err
 }
 
-// send is the one way to the model, so that every request is charged to the budget.
+// send is the one way to the conversation's model, so that every request is charged to the budget.
 func (c *conversation) send(ctx context.Context, chat *model.Chat, request event.Agent, tokens int) (*event.Message, error) {
-	return c.budget.Spend(tokens, c.model.InputDollars(tokens), func() (*event.Message, error) { return chat.Ask(ctx, request) })
+	if err := c.halted(); err != nil {
+		return nil, err
+	}
+	guess := loop.Limits{Rounds: 1, Tokens: tokens, Dollars: c.model.InputDollars(tokens)}
+	return c.budget.Spend(guess, func() (*event.Message, error) { return chat.Ask(ctx, request) })
 }
 
 func (c *conversation) route(ctx context.Context, calls []event.Call, deliver func(*event.Message) error) error {
@@ -221,7 +241,9 @@ func (c *conversation) route(ctx context.Context, calls []event.Call, deliver fu
 }
 
 func (c *conversation) saw(effects []effect.Effect) {
-	if c.files.Saw(effects); effect.MayWrite(effects) {
-		c.hasWritten.Store(true)
+	c.files.Saw(effects)
+	c.guidance.Saw(effects)
+	if effect.MayWrite(effects) || slices.ContainsFunc(effects, func(e effect.Effect) bool { return e.Kind == effect.Delegate }) {
+		c.writes.Add(1)
 	}
 }

@@ -2,8 +2,11 @@ package host
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
+	"cinch/host/changes"
+	"cinch/host/hooks"
 	"cinch/host/router"
 	"cinch/internal/config"
 	"cinch/internal/effect"
@@ -14,7 +17,7 @@ import (
 // verdict holds a tool that has been renamed to the rules against its own name too.
 func (a agent) verdict(plan *router.Plan) policy.Verdict {
 	p := a.currentPolicy()
-	verdict := p.Judge(plan.Tool.Name, plan.Effects)
+	verdict := p.Judge(plan.Tool.Name, plan.Effects).Heeding(plan.Opinion)
 	if plan.Tool.OwnName != plan.Tool.Name && verdict.Decision != policy.Deny {
 		if own := p.Judge(plan.Tool.OwnName, nil); own.Decision != policy.Allow {
 			return own
@@ -26,6 +29,9 @@ func (a agent) verdict(plan *router.Plan) policy.Verdict {
 // judge is the gate that applies the policy, and asks the user if that says so.
 func (a agent) judge(ctx context.Context, plan *router.Plan) error {
 	verdict := a.verdict(plan)
+	if verdict.Decision == policy.Ask {
+		verdict = verdict.Heeding(opinionOf(a.fire(ctx, callEvent(hooks.PermissionRequest, plan))))
+	}
 	judged := event.Judged{CallID: plan.Call.ID, Tool: plan.Call.Name, Effects: plan.Effects, Verdict: verdict}
 	brief := judged // an edit's result holds its diff
 	brief.Effects = slices.Clone(plan.Effects)
@@ -41,14 +47,15 @@ func (a agent) judge(ctx context.Context, plan *router.Plan) error {
 	case policy.Deny:
 		return router.Refusal(verdict.Refusal(""))
 	}
-	answer := a.session.Ask(ctx, event.Event{Agent: a.id, Type: event.TypeApproval, Judged: &judged})
+	judged.Warning = a.recorder.Uncovered(plan.Effects)
+	answer := a.askUser(ctx, event.Event{Type: event.TypeApproval, Judged: &judged}, "cinch asks whether to allow "+plan.Call.Activity(plan.Effects, a.ws))
 	switch {
 	case !answer.Accepted && answer.Reason == "":
 		return router.Refusal("Not run: the user declined it.")
 	case !answer.Accepted:
 		return router.Refusal(verdict.Refusal(answer.Reason))
 	}
-	rules, err := config.Remember(a.ws.Dir, answer.Scope, verdict)
+	rules, err := config.Remember(a.ws.Home(), answer.Scope, verdict)
 	if err != nil {
 		a.notify("the approval holds for this session only, as it could not be saved: " + err.Error())
 	}
@@ -56,6 +63,29 @@ func (a agent) judge(ctx context.Context, plan *router.Plan) error {
 	defer a.policyMu.Unlock()
 	a.policy, a.approved = a.policy.With(rules...), append(a.approved, rules...)
 	return nil
+}
+
+// checkpoint is the gate that stores what an approved plan could replace.
+func (a agent) checkpoint(ctx context.Context, plan *router.Plan) error {
+	if !effect.MayWrite(plan.Effects) {
+		return nil
+	}
+	end, err := a.recorder.Begin(ctx, changes.Call{Request: a.latestRequest(), Label: plan.Call.Activity(plan.Effects, a.ws), Effects: plan.Effects})
+	if err != nil {
+		return fmt.Errorf("Not run, as it could not be undone: %w", err)
+	}
+	plan.Defer(end)
+	return nil
+}
+
+// latestRequest is the Seq of the user's, or else of the request of a child that a client has started.
+func (a agent) latestRequest() int {
+	for _, id := range []string{event.MainAgent, a.id} {
+		if requests := a.session.Log.Agent(id).Requests; len(requests) > 0 {
+			return requests[len(requests)-1].Seq
+		}
+	}
+	return 1
 }
 
 // grant is the gate that lets an approved delegation start its one child.

@@ -3,20 +3,24 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
-	"os"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/sourcegraph/conc"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
+	"cinch/host/changes"
+	"cinch/host/hooks"
 	"cinch/host/loop"
+	"cinch/host/manage"
 	"cinch/host/mcpclient"
 	"cinch/host/model"
 	"cinch/host/session"
@@ -25,10 +29,11 @@ import (
 	"cinch/internal/event"
 	"cinch/internal/policy"
 	"cinch/internal/workspace"
+	"cinch/internal/xdg"
 )
 
-// defaultMaxRounds is a backstop against a model that never ends its turn.
-const defaultMaxRounds = 2000
+// asideGrace is how long the end of a session waits for its title.
+const asideGrace = 2 * time.Second
 
 // gcPercent is half of Go's own. A session's heap is mostly text, which costs
 // little to collect, and many sessions may run at once.
@@ -54,41 +59,9 @@ func Command() *cobra.Command {
   cinch run --allow 'exec:go test' "fix the failing test"`,
 	}
 	root.AddCommand(runCommand(), serveCommand(), toolsCommand(), callCommand(), policyCommand(), trustCommand(), mcpCommand(), contextCommand(), doctorCommand())
+	root.AddCommand(slices.Concat(libraryCommands(), manage.Commands())...)
+	root.AddCommand(siblingCommand("memory", "List, show, edit and delete what agents have noted", "list"))
 	return root
-}
-
-// options are the flags that the commands share.
-type options struct {
-	config.PolicyFlags
-	model     config.Model
-	mcpConfig string
-	trust     bool
-	limits    loop.Limits
-	// resume is the id of a session to go on with, and isContinued stands for the latest.
-	resume      string
-	isContinued bool
-}
-
-func (o *options) register(flags *pflag.FlagSet) {
-	flags.SortFlags = false
-	o.Register(flags, policy.Bypass, "to approve all that no rule denies")
-	flags.StringVar(&o.mcpConfig, "mcp-config", "", "use only the servers in `FILE`")
-	flags.BoolVar(&o.trust, "trust", false, "trust the project's config for this run")
-	o.limits.Rounds = defaultMaxRounds
-}
-
-func (o *options) registerWithModel(flags *pflag.FlagSet) {
-	flags.StringVar(&o.model.Name, "model", "", "the model's `NAME`, or PROVIDER/NAME (default $CINCH_MODEL)")
-	flags.StringVar(&o.model.Plan, "plan-model", "", "the `NAME` of the model for planning (default the main model)")
-	flags.StringVar(&o.model.Fast, "fast-model", "", "the `NAME` of the model for Explore subagents (default the main model)")
-	flags.StringVar(&o.model.Effort, "reasoning-effort", "", "how hard the model thinks: `LEVEL` is none, minimal, low, medium, high, xhigh or max (default the provider's)")
-	flags.IntVar(&o.model.ContextWindow, "context-window", 0, "keep each request and its reply within `N` tokens (default the model's window)")
-	flags.IntVar(&o.limits.Rounds, "max-rounds", defaultMaxRounds, "stop a turn after `N` model requests, its subagents' included")
-	flags.IntVar(&o.limits.Tokens, "max-tokens", 0, "stop a turn before it has used `N` tokens, in and out")
-	flags.Float64Var(&o.limits.Dollars, "max-cost", 0, "stop a turn before it has cost so many `DOLLARS`")
-	flags.BoolVar(&o.isContinued, "continue", false, "go on with this workspace's latest session")
-	flags.StringVar(&o.resume, "resume", "", "go on with the session `ID`")
-	o.register(flags)
 }
 
 // A host is one process's configuration, servers and session.
@@ -98,14 +71,30 @@ type host struct {
 	loader   *config.Loader
 	settings config.Settings
 	servers  []config.Server
-	models   *model.Catalog
+	catalog  *model.Catalog
+	loaded   atomic.Pointer[customs]
 
-	pool    *mcpclient.Pool
-	session *session.Session
-	budget  loop.Budget
-	// main lasts from turn to turn, for as long as its model is the same.
-	main   *conversation
-	hasRun atomic.Bool
+	sessionID string
+	pool      *mcpclient.Pool
+	session   *session.Session
+	recorder  *changes.Recorder
+	// aside is what runs beside the turns, for as long as asideLife.
+	aside     sync.WaitGroup
+	asideLife context.Context
+	// told holds the notices that are given only once.
+	told sync.Map
+
+	// main lasts from turn to turn, for as long as its agent and model are the same.
+	main *conversation
+	// hasRun is set by the main agent's first turn, and hasStarted by any agent's first request.
+	hasRun, hasStarted atomic.Bool
+	// working holds each [agent] that is in a turn, by its id, and active counts them.
+	working sync.Map
+	active  atomic.Int32
+	// budget, delegated and halt are for a turn together with its children.
+	budget    loop.Budget
+	delegated atomic.Int32
+	halt      atomic.Pointer[error]
 
 	// policy grows by the rules that the user approves, which outlast a reload.
 	policy   policy.Policy
@@ -114,22 +103,19 @@ type host struct {
 }
 
 // load reads the configuration, and starts nothing.
-func load(o *options) (h *host, err error) {
-	switch {
-	case o.limits.Rounds < 1 || o.limits.Tokens < 0 || !(o.limits.Dollars >= 0) || o.model.ContextWindow < 0:
-		return nil, cli.Usagef("--max-rounds, --max-tokens, --max-cost and --context-window must be positive")
-	case o.isContinued && o.resume != "":
-		return nil, cli.Usagef("give --continue or --resume, not both")
+func load(o *options) (*host, error) {
+	if err := o.check(); err != nil {
+		return nil, err
 	}
-	h = &host{options: o, budget: loop.Budget{Limits: o.limits}}
-	if len(o.Roots) == 0 {
-		h.ws, err = workspace.At(".")
-	} else if h.ws, err = workspace.Fenced(o.Roots...); err != nil {
-		err = cli.Usagef("--root: %w", err)
-	}
+	id, ws, err := locate(o)
 	if err != nil {
 		return nil, err
 	}
+	return loadAt(o, id, ws)
+}
+
+func loadAt(o *options, id string, ws workspace.Workspace) (h *host, err error) {
+	h = &host{options: o, sessionID: id, ws: ws, budget: loop.Budget{Limits: o.limits}}
 	if h.loader, err = config.NewLoader(h.ws, o.trust); err != nil {
 		return nil, err
 	}
@@ -140,36 +126,44 @@ func load(o *options) (h *host, err error) {
 		return nil, err
 	}
 	if h.policy.Level == policy.Bypass && h.settings.BypassForbiddenBy != "" {
-		return nil, fmt.Errorf("--permission bypass is forbidden by %s", h.settings.BypassForbiddenBy)
+		return nil, fmt.Errorf("--permission %s is forbidden by %s", o.Level, h.settings.BypassForbiddenBy)
 	}
-	h.models = model.NewCatalog(h.settings.Model)
-	h.servers, err = h.loader.Servers(o.mcpConfig)
+	h.catalog = model.NewCatalog(h.settings.Model)
+	if h.servers, err = h.loader.Servers(o.mcpConfig); err != nil {
+		return nil, err
+	}
+	h.loaded.Store(loadCustoms(h.ws, h.loader, h.policy))
+	h.policy.Readable = append(h.loaded.Load().Readable(), workspace.Real(xdg.SessionNotes(id)))
+	if o.agent != "" {
+		_, err = h.plainAgent().findAgent(o.agent)
+	}
 	return h, err
 }
 
-// reload takes over the servers and the rules that the files have now. --trust was
-// for the files as they were at the start, and the agent may have written them since.
+// reload takes over the servers, the rules and the customs that the files have now. --trust
+// was for the files as they were at the start, and the agent may have written them since.
 func (h *host) reload(ctx context.Context) error {
 	o := *h.options
 	o.trust = false
-	fresh, err := load(&o)
+	fresh, err := loadAt(&o, h.sessionID, h.ws)
 	if err != nil {
 		return err
 	}
 	h.policyMu.Lock()
 	h.policy = fresh.policy.With(h.approved...)
 	h.policyMu.Unlock()
+	h.loaded.Store(fresh.loaded.Load())
 	h.pool.Reload(ctx, fresh.servers)
 	fresh.pool = h.pool
 	for _, notice := range fresh.notices() {
-		h.mainAgent().notify(notice)
+		h.plainAgent().notify(notice)
 	}
 	return nil
 }
 
 // openModel also makes sure that --max-cost can be kept.
 func (h *host) openModel(name string) (*model.Model, error) {
-	m, err := h.models.Open(name)
+	m, err := h.catalog.Open(name)
 	if err == nil && h.budget.Dollars > 0 && !m.IsPriced {
 		return nil, fmt.Errorf("--max-cost needs the prices of %s; add them to its profile in settings.json, or use --max-tokens", name)
 	}
@@ -178,7 +172,7 @@ func (h *host) openModel(name string) (*model.Model, error) {
 
 // checkModel leaves the choice to a resumed session's log, if none is set.
 func (h *host) checkModel() (err error) {
-	if h.settings.Model.Name != "" || h.options.resume == "" && !h.options.isContinued {
+	if h.settings.Model.Name != "" || !h.options.resumes() {
 		_, err = h.openModel(h.settings.Model.Name)
 	}
 	return err
@@ -186,11 +180,15 @@ func (h *host) checkModel() (err error) {
 
 // openTools lists the servers' tools, outside a session. The caller must close the pool.
 func (h *host) openTools(ctx context.Context) {
-	h.pool = mcpclient.Open(ctx, h.servers, mcpclient.Options{Workspace: h.ws, UseCache: true, Notice: printNotice})
+	h.pool = mcpclient.Open(ctx, h.servers, mcpclient.Options{Workspace: h.ws, UseCache: true, Notice: cli.Notice})
 }
 
 // notices says what of the configuration is not in effect.
-func (h *host) notices() (notices []string) {
+func (h *host) notices() []string {
+	return append(h.serverNotices(), h.loaded.Load().briefProblems(h.ws)...)
+}
+
+func (h *host) serverNotices() (notices []string) {
 	for _, request := range h.loader.Untrusted {
 		notices = append(notices, fmt.Sprintf("skipped %s in %s: %s", request.What, h.ws.Name(request.File), request.Advice()))
 	}
@@ -202,20 +200,16 @@ func (h *host) notices() (notices []string) {
 
 func (h *host) printNotices() {
 	for _, notice := range h.notices() {
-		printNotice(notice)
+		cli.Notice(notice)
 	}
 }
-
-func printNotice(text string) { fmt.Fprintln(os.Stderr, "cinch:", cli.Printable(text)) }
 
 // withSession runs work in a session, and then ends that and the servers. follow, if
 // set, is given this process's events, and is waited for.
 func (h *host) withSession(ctx context.Context, options session.Options, follow func(iter.Seq[event.Event]), work func() error) (err error) {
 	debug.SetGCPercent(gcPercent)
-	options.Workspace, options.Secrets, options.Run, options.Reload = h.ws.Dir, h.models.Secrets(), h.runTurn, h.reload
-	if options.Resume = h.options.resume; h.options.isContinued {
-		options.Resume = session.Latest
-	}
+	options.ID, options.Resumes, options.Place = h.sessionID, h.options.resumes(), event.Place{Workspace: h.ws.Dir, Origin: h.ws.Origin}
+	options.Secrets, options.Run, options.Reload = h.catalog.Secrets(), h.runTurn, h.reload
 	if h.session, err = session.New(ctx, options); err != nil {
 		return err
 	}
@@ -225,12 +219,25 @@ func (h *host) withSession(ctx context.Context, options session.Options, follow 
 		follower.Go(func() { follow(events) })
 		defer follower.Wait()
 	}
-	main := h.mainAgent()
+	main := h.plainAgent()
+	h.recorder = changes.NewRecorder(changes.Options{Workspace: h.ws, Session: h.sessionID, MaxBytes: int64(*h.settings.Limits.CheckpointMiB) << 20, Notice: main.notify})
 	h.pool = mcpclient.Open(ctx, h.servers, mcpclient.Options{Workspace: h.ws, UseCache: true, Notice: main.notify, Ask: main.question})
-	defer h.pool.Close()
 	for _, notice := range h.notices() {
 		main.notify(notice)
 	}
+	var endAside context.CancelFunc
+	h.asideLife, endAside = context.WithCancel(ctx)
+	defer endAside()
 	err = work()
-	return errors.Join(err, h.session.Close())
+	return errors.Join(err, h.session.Close(func() {
+		defer time.AfterFunc(asideGrace, endAside).Stop()
+		h.pool.Close()
+		h.recorder.Close()
+		if h.hasStarted.Load() {
+			cause := cmp.Or(main.history().Stop, &event.Stop{Reason: event.Done}).Reason
+			h.plainAgent().fire(context.WithoutCancel(ctx), hooks.Event{Kind: hooks.SessionEnd, Cause: string(cause)})
+		}
+		h.aside.Wait()
+		h.loaded.Load().hooks.Close()
+	}))
 }

@@ -36,7 +36,7 @@ the server wants that. Answers and tokens are stored for later runs.`,
 			if err != nil {
 				return err
 			}
-			options := mcpclient.Options{Workspace: ws, Notice: printNotice}
+			options := mcpclient.Options{Workspace: ws, Notice: cli.Notice}
 			if noBrowser {
 				options.Browse = func(string) {}
 			}

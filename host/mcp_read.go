@@ -68,5 +68,5 @@ func (f *serverFlags) show(ctx context.Context, name string, get func(*mcpclient
 	for _, image := range message.Images {
 		text += fmt.Sprintf("\n[An image (%s, %d bytes).]", image.MediaType, len(image.Data))
 	}
-	return printText(text)
+	return cli.Println(text)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cinch/host/router"
+	"cinch/host/session"
 	"cinch/internal/cli"
 	"cinch/internal/effect"
 	"cinch/internal/event"
@@ -53,10 +54,15 @@ func (h *host) check(ctx context.Context, command string) error {
 		return err
 	}
 	var verdict policy.Verdict
-	routes := h.mainAgent().wholeRouter()
-	routes.Progress = func(string) {}
+	a, err := h.newMain(session.Turn{})
+	if err != nil {
+		return err
+	}
+	routes := a.wholeRouter()
+	routes.Progress, routes.Before = func(string) {}, nil
+	routes.Finish = func(context.Context, *router.Plan, *event.Message) {}
 	routes.Gates = []router.Gate{func(_ context.Context, plan *router.Plan) error {
-		verdict = h.mainAgent().verdict(plan)
+		verdict = a.verdict(plan)
 		return router.Refusal("only checking")
 	}}
 	result := routes.Call(ctx, event.Call{Name: commandTool, Arguments: string(arguments)})

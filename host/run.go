@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"os"
@@ -13,53 +12,91 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cinch/host/progress"
 	"cinch/host/session"
 	"cinch/internal/cli"
 	"cinch/internal/event"
+	"cinch/internal/proc"
 	"cinch/internal/workspace"
 )
 
-const maxStdinBytes = 16 << 20
+const (
+	maxStdinBytes = 16 << 20
+	// maxNesting keeps agents that run cinch in their shells from doing so without end.
+	maxNesting = 2
+	// firstHandoff is the value of --handoff without a label.
+	firstHandoff = "the first"
+)
+
+// A run is the command line of cinch run.
+type run struct {
+	options
+	asJSON, inBackground bool
+	handoff              string
+	edit                 int
+}
 
 func runCommand() *cobra.Command {
-	var o options
-	var asJSON bool
+	var r run
 	cmd := &cobra.Command{
 		Use:   "run PROMPT",
 		Short: "Do one task, headless",
 		Long: `Do one task, headless: the answer goes to stdout and progress to stderr.
 A PROMPT of - is read from stdin. Otherwise what is piped in is attached, as are
 the files, folders and images that the prompt names: @path, @path:10-20, #file:path.
+A PROMPT of /NAME ARGUMENTS runs a prompt file or a skill.
 
 Nobody is asked anything. A call that needs approval is refused, the model is
-told, and you are shown the rule that would allow it.
+told, and you are shown the rule that would allow it. With --background it waits
+for 'cinch attach' instead.
 
-Exit status: 0 done, 1 failed, 2 wrong usage, 3 out of budget, 130 interrupted.`,
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 blocked or out of budget, 130 interrupted.`,
+		Example: `  cinch run --agent Plan "add rate limiting"
+  cinch run --continue --handoff --worktree --background --permission autopilot --verify 'make test'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			text, err := textOrStdin(cmd.Context(), args)
-			if err != nil {
-				return err
+			if r.inBackground && !isDetached() {
+				return detach(cmd.Context())
 			}
-			if strings.TrimSpace(text) == "" {
-				return cli.Usagef(`give the task as an argument: cinch run "fix the failing test"`)
-			}
-			h, err := load(&o)
-			if err != nil {
-				return err
-			}
-			turn := session.Turn{Task: event.Task{Prompt: text}}
-			if err = h.checkModel(); err == nil && args[0] != "-" {
-				turn.Input, err = pipedInput(cmd.Context())
-			}
-			if err != nil {
-				return err
-			}
-			return h.run(cmd.Context(), turn, asJSON)
+			return r.start(cmd.Context(), args)
 		},
 	}
-	o.registerWithModel(cmd.Flags())
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the session's events to stdout, one per line")
+	flags := cmd.Flags()
+	r.registerWithModel(flags)
+	flags.StringVar(&r.handoff, "handoff", "", "take the next step that the last turn offered, or the one with that `LABEL`")
+	flags.Lookup("handoff").NoOptDefVal = firstHandoff
+	flags.IntVar(&r.edit, "edit", 0, "undo the session's request number `N` and all after it, and send PROMPT in its place")
+	flags.BoolVar(&r.inBackground, "background", false, "print the session's id, and go on without this terminal")
+	flags.BoolVar(&r.asJSON, "json", false, "print the session's events to stdout, one per line")
 	return cmd
+}
+
+func (r *run) start(ctx context.Context, args []string) error {
+	text, err := textOrStdin(ctx, args)
+	switch {
+	case err != nil:
+		return err
+	case strings.TrimSpace(text) == "" && r.handoff == "":
+		return cli.Usagef(`give the task as an argument: cinch run "fix the failing test"`)
+	case (r.handoff != "" || r.edit != 0) && !r.resumes() || r.handoff != "" && r.edit != 0:
+		return cli.Usagef("--handoff and --edit each need --continue or --resume, and do not go together")
+	case proc.Nesting() > maxNesting:
+		return errors.New("agents' commands have started cinch within itself too often; do the work here")
+	}
+	h, err := load(&r.options)
+	if err != nil {
+		return err
+	}
+	turn := session.Turn{Task: event.Task{Prompt: text}, HandsOff: r.handoff != "", Label: strings.TrimPrefix(r.handoff, firstHandoff)}
+	if turn.HandsOff {
+		turn.Model = r.model.Name // which then beats the handoff's
+	}
+	if err = h.checkModel(); err == nil && strings.Join(args, " ") != "-" {
+		turn.Input, err = pipedInput(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return r.in(ctx, h, turn)
 }
 
 // textOrStdin joins arguments, and takes a lone - for the standard input.
@@ -79,7 +116,7 @@ func pipedInput(ctx context.Context) (string, error) {
 	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&os.ModeDevice != 0 {
 		return "", nil
 	}
-	slow := time.AfterFunc(2*time.Second, func() { printNotice("waiting for stdin to end; if nothing is to come, add </dev/null") })
+	slow := time.AfterFunc(2*time.Second, func() { cli.Notice("waiting for stdin to end; if nothing is to come, add </dev/null") })
 	defer slow.Stop()
 	data, err := textOrStdin(ctx, []string{"-"})
 	if err != nil {
@@ -92,40 +129,44 @@ func pipedInput(ctx context.Context) (string, error) {
 	return strings.ToValidUTF8(string(encoding.Decode([]byte(data))), "\uFFFD"), nil
 }
 
-func (h *host) run(ctx context.Context, turn session.Turn, asJSON bool) error {
+func (r *run) in(ctx context.Context, h *host, turn session.Turn) error {
 	// With --json the events are the output, so a run that cannot print them ends.
 	running, abort := context.WithCancel(ctx)
 	defer abort()
 	var stop event.Stop
 	var printErr error
 	follow := func(events iter.Seq[event.Event]) {
-		if asJSON {
-			printErr = printEvents(os.Stdout, events)
+		switch {
+		case r.inBackground:
+			reportStart(h.sessionID, events)
+		case r.asJSON:
+			printErr = progress.PrintEvents(os.Stdout, events)
 			abort()
-		} else {
-			printProgress(os.Stderr, h.ws, events)
+		default:
+			progress.Print(os.Stderr, h.ws, events)
 		}
 	}
-	err := h.withSession(running, session.Options{}, follow, func() error {
+	err := h.withSession(running, session.Options{Attended: r.inBackground, BeginsOnce: true}, follow, func() (err error) {
+		if r.edit != 0 {
+			if turn.Replaces, err = h.plainAgent().history().RequestNumber(r.edit); err != nil {
+				return cli.Usagef("--edit: %w", err)
+			}
+		}
 		stopped, err := h.session.Begin(turn)
-		if err == nil {
-			stop = <-stopped
+		if err != nil {
+			return err
 		}
-		return err
+		if _, err := h.session.Publish(); err != nil {
+			h.plainAgent().notify("attach, send and stop cannot reach this session: " + err.Error())
+		}
+		stop = <-stopped
+		return nil
 	})
-	if err = cmp.Or(err, printErr); stop.Answer != "" && !asJSON && (stop.Reason == event.Done || stop.Reason == event.OutOfBudget) {
-		err = cmp.Or(err, printText(strings.TrimRight(stop.Answer, "\n")))
-	}
-	switch {
-	case err != nil || stop.Reason == event.Done:
+	if err = cmp.Or(err, printErr); err != nil {
 		return err
-	case stop.Reason == event.OutOfBudget:
-		return cli.Exit{Status: cli.Blocked, Err: fmt.Errorf("%s\nTo go on: cinch run --resume %s PROMPT", stop.Error, h.session.ID)}
 	}
-	return errors.New(stop.Error)
-}
-
-func printText(text string) error {
-	_, err := fmt.Println(cli.Printable(text))
-	return err
+	if stop.Answer != "" && !r.asJSON && stop.Reason != event.Failed && stop.Reason != event.Interrupted {
+		err = cli.Println(strings.TrimRight(stop.Answer, "\n"))
+	}
+	return cmp.Or(err, progress.Conclude(h.sessionID, h.ws, stop))
 }

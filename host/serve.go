@@ -37,7 +37,7 @@ Approvals wait for a client's answer. The protocol is in docs/sessions.md.`,
 }
 
 func (h *host) serve(tied bool) error {
-	endpoint, err := h.session.Endpoint()
+	endpoint, err := h.session.Publish()
 	if err != nil {
 		return err
 	}

@@ -1,15 +1,12 @@
 package host
 
 import (
-	"encoding/json"
-	"fmt"
-	"os"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"cinch/host/mcpclient"
+	"cinch/host/session"
 	"cinch/internal/cli"
 )
 
@@ -28,7 +25,12 @@ func toolsCommand() *cobra.Command {
 			h.openTools(cmd.Context())
 			defer h.pool.Close()
 			h.printNotices()
-			if err := printTools(h.mainAgent().wholeRouter().Tools, asJSON); err != nil || len(h.pool.Problems()) == 0 {
+			a, err := h.newMain(session.Turn{})
+			if err != nil {
+				return err
+			}
+			a.reportLackingTools()
+			if err := printTools(a.wholeSet().All, asJSON); err != nil || len(h.pool.Problems()) == 0 {
 				return err
 			}
 			return cli.Exit{Status: cli.Failed}
@@ -41,14 +43,12 @@ func toolsCommand() *cobra.Command {
 
 func printTools(tools []*mcpclient.Tool, asJSON bool) error {
 	if asJSON {
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(append([]*mcpclient.Tool{}, tools...))
+		return cli.PrintJSON(append([]*mcpclient.Tool{}, tools...))
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	var rows [][]string
 	for _, tool := range tools {
 		sentence, _, _ := strings.Cut(cli.OneLine(tool.Description, 70), ". ")
-		fmt.Fprintln(table, cli.Printable(tool.Name+"\t"+tool.Server+"\t"+strings.TrimSuffix(sentence, ".")))
+		rows = append(rows, []string{tool.Name, tool.Server, strings.TrimSuffix(sentence, ".")})
 	}
-	return table.Flush()
+	return cli.PrintTable(rows)
 }

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -38,11 +37,12 @@ file that it names, needs approval again.`,
 				fmt.Println("Forgetting the trust and approvals stored for", cli.Printable(ws.Dir))
 				return loader.Revoke()
 			}
-			_, settingsErr := loader.Settings(config.Model{})
+			settings, settingsErr := loader.Settings(config.Model{})
 			if _, err := loader.Servers(""); err != nil || settingsErr != nil {
 				return errors.Join(settingsErr, err)
 			}
-			return review(cmd.Context(), ws, loader, yes)
+			loadCustoms(ws, loader, settings.Policy) // whose hooks may wait for trust too
+			return reviewTrust(cmd.Context(), ws, loader, yes)
 		},
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "approve without asking")
@@ -50,7 +50,7 @@ file that it names, needs approval again.`,
 	return cmd
 }
 
-func review(ctx context.Context, ws workspace.Workspace, loader *config.Loader, yes bool) error {
+func reviewTrust(ctx context.Context, ws workspace.Workspace, loader *config.Loader, yes bool) error {
 	if len(loader.Untrusted) == 0 {
 		fmt.Println("Nothing in this project's config is waiting for trust.")
 		return nil
@@ -68,13 +68,8 @@ func review(ctx context.Context, ws workspace.Workspace, loader *config.Loader, 
 	if os.Getenv(proc.AgentVariable) != "" {
 		return errors.New("an agent's command cannot grant trust; run 'cinch trust' in your own terminal")
 	}
-	if !yes {
-		fmt.Print("Trust all of this? [y/N] ")
-		answer, _ := cli.Interruptible(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') }) // no answer is a no
-		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-			fmt.Println()
-			return errors.New("nothing was trusted; answer y, or pass --yes")
-		}
+	if !yes && !cli.Confirm(ctx, "Trust all of this?") {
+		return errors.New("nothing was trusted; answer y, or pass --yes")
 	}
 	if err := loader.Trust(); err != nil {
 		return err

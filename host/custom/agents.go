@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"cinch/internal/event"
 )
 
 // An Agent is a prompt with its tools and model.
@@ -18,7 +20,7 @@ type Agent struct {
 	// IsForUsers and IsForModels say who may choose it.
 	IsForUsers  bool      `json:"userInvocable"`
 	IsForModels bool      `json:"subagent"`
-	Handoffs    []Handoff `json:"handoffs,omitempty"`
+	Handoffs    []event.Handoff `json:"handoffs,omitempty"`
 	// ReadOnly means that neither it nor its children can change the workspace.
 	ReadOnly bool `json:"readOnly,omitempty"`
 	// Plans means that its answer is kept as the session's plan.
@@ -30,16 +32,6 @@ type Agent struct {
 	subagents []string
 	// The lines on which it names other agents.
 	subagentsLine, handoffsLine int
-}
-
-// A Handoff is a next step that an agent offers when it is done.
-type Handoff struct {
-	Label  string `json:"label"`
-	Agent  string `json:"agent"`
-	Prompt string `json:"prompt"`
-	Model  string `json:"model,omitempty"`
-	// Send means that the prompt is sent as it is, rather than offered for editing.
-	Send bool `json:"send,omitempty"`
 }
 
 func parseAgent(d *document) *Agent {
@@ -88,7 +80,7 @@ func parseAgent(d *document) *Agent {
 	return a
 }
 
-func (d *document) handoffs() (handoffs []Handoff) {
+func (d *document) handoffs() (handoffs []event.Handoff) {
 	value := d.fields["handoffs"].value
 	entries, ok := value.([]any)
 	if !ok && value != nil {
@@ -101,7 +93,7 @@ func (d *document) handoffs() (handoffs []Handoff) {
 			text, _ := asText(value)
 			texts[foldKey(key)] = strings.TrimSpace(text)
 		}
-		h := Handoff{Label: oneLine(texts["label"]), Agent: texts["agent"], Prompt: texts["prompt"], Model: texts["model"]}
+		h := event.Handoff{Label: oneLine(texts["label"]), Agent: texts["agent"], Prompt: texts["prompt"], Model: texts["model"]}
 		if h.Send, _ = asFlag(texts["send"]); h.Label == "" || h.Agent == "" {
 			d.report("handoffs", "handoff %d needs a label and an agent, and is left out", i+1)
 			continue

@@ -63,5 +63,5 @@ func (h *hook) environment(dir string) []string {
 			env = append(env, name+"="+variables().ReplaceAllStringFunc(fmt.Sprint(value), lookUp))
 		}
 	}
-	return append(env, proc.AgentVariable+"=1")
+	return append(env, proc.AgentVariable+"="+proc.AgentValue())
 }

@@ -95,7 +95,7 @@ func TestEnvironmentAndFolder(t *testing.T) {
 	set := p.with(teamFile, "sessionStart", object{"bash": "env > env.log", "cwd": "sub", "env": env}, object{"bash": "true", "cwd": "missing"})
 	o := set.Fire(t.Context(), Event{Kind: SessionStart, Text: "hush-hush"})
 	got := "\n" + p.read("sub/env.log")
-	for _, want := range []string{"A=none", "B=p/p$", "C=5", proc.AgentVariable + "=1", "CLAUDE_PROJECT_DIR=" + p.ws.Dir} {
+	for _, want := range []string{"A=none", "B=p/p$", "C=5", proc.AgentVariable + "=" + proc.AgentValue(), "CLAUDE_PROJECT_DIR=" + p.ws.Dir} {
 		if !strings.Contains(got, "\n"+want+"\n") {
 			t.Errorf("%s is missing", want)
 		}

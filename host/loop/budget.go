@@ -30,10 +30,10 @@ func (b *Budget) Reset() {
 	b.spent, b.lastDollars = Limits{}, 0
 }
 
-// Spend makes a request of about so many tokens and dollars of input, unless that would break a limit. The
+// Spend makes a request whose input should take about so much, unless that would break a limit. The
 // guess is charged while it runs, and stays charged if the provider reports nothing.
-func (b *Budget) Spend(tokens int, dollars float64, request func() (*event.Message, error)) (*event.Message, error) {
-	guess, err := b.reserve(tokens, dollars)
+func (b *Budget) Spend(guess Limits, request func() (*event.Message, error)) (*event.Message, error) {
+	guess, err := b.reserve(guess)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (b *Budget) Spend(tokens int, dollars float64, request func() (*event.Messa
 	defer b.mu.Unlock()
 	switch {
 	case err != nil:
-		b.spent = Limits{b.spent.Rounds - 1, b.spent.Tokens - guess.Tokens, b.spent.Dollars - guess.Dollars}
+		b.spent = Limits{b.spent.Rounds - guess.Rounds, b.spent.Tokens - guess.Tokens, b.spent.Dollars - guess.Dollars}
 	case reply.Usage.Input > 0:
 		b.spent.Tokens += reply.Usage.Input + reply.Usage.Output - guess.Tokens
 		b.spent.Dollars, b.lastDollars = b.spent.Dollars+reply.Usage.Dollars-guess.Dollars, reply.Usage.Dollars
@@ -50,11 +50,11 @@ func (b *Budget) Spend(tokens int, dollars float64, request func() (*event.Messa
 	return reply, err
 }
 
-func (b *Budget) reserve(tokens int, dollars float64) (guess Limits, err error) {
+func (b *Budget) reserve(guess Limits) (Limits, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	guess = Limits{1, tokens, max(dollars, b.lastDollars)}
-	switch after := (Limits{b.spent.Rounds + 1, b.spent.Tokens + tokens, b.spent.Dollars + guess.Dollars}); {
+	guess.Dollars = max(guess.Dollars, b.lastDollars)
+	switch after := (Limits{b.spent.Rounds + guess.Rounds, b.spent.Tokens + guess.Tokens, b.spent.Dollars + guess.Dollars}); {
 	case b.Rounds > 0 && after.Rounds > b.Rounds:
 		return guess, fmt.Errorf("%w: not done after %d rounds (--max-rounds)", ErrOutOfBudget, b.spent.Rounds)
 	case b.Tokens > 0 && after.Tokens > b.Tokens:

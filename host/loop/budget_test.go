@@ -13,7 +13,7 @@ import (
 func TestCostIsGuessedBeforeTheFirstReplyAndWithoutUsage(t *testing.T) {
 	budget, requests := Budget{Limits: Limits{Dollars: 1}}, 0
 	for _, dollars := range []float64{2, 0.4, 0.4, 0.4} {
-		_, _ = budget.Spend(1, dollars, func() (*event.Message, error) {
+		_, _ = budget.Spend(Limits{1, 1, dollars}, func() (*event.Message, error) {
 			requests++
 			return new(event.Message), nil
 		})
@@ -46,7 +46,7 @@ func TestBudgetHoldsForParallelAgents(t *testing.T) {
 		budget := Budget{Limits: c.limits}
 		var requests atomic.Int32
 		spend := func() error {
-			_, err := budget.Spend(100, 0.2, func() (*event.Message, error) {
+			_, err := budget.Spend(Limits{1, 100, 0.2}, func() (*event.Message, error) {
 				requests.Add(1)
 				return &event.Message{Usage: event.Usage{Input: 90, Output: 10, Dollars: 0.25}}, nil
 			})

@@ -17,13 +17,40 @@ type Loop struct {
 	// Route hands over one result for each call, in order, even if ctx ends.
 	Route  func(ctx context.Context, calls []event.Call, deliver func(*event.Message) error) error
 	Record func(*event.Message) error
+	// Ended is asked after each round. It returns a stop if a call has ended the turn.
+	Ended func() *event.Stop
+	// Review may change a stop that says done. What it returns goes to the model, and the turn goes on.
+	Review func(context.Context, *event.Stop) string
 }
 
 // ErrOutOfBudget marks an error with which a limit, not a fault, ends the turn.
 var ErrOutOfBudget = errors.New("out of budget")
 
-// Run goes on until the model answers without calling a tool.
+// ErrBlocked marks an error that only the user can clear away.
+var ErrBlocked = errors.New("blocked")
+
+// Run goes on until the model is done, and nothing objects.
 func (l Loop) Run(ctx context.Context) event.Stop {
+	for {
+		stop := l.rounds(ctx)
+		if stop.Reason != event.Done {
+			return stop
+		}
+		objection := l.Review(ctx, &stop)
+		err := ctx.Err()
+		if err == nil && objection == "" {
+			return stop
+		} else if err == nil {
+			err = l.Record(&event.Message{Role: event.User, Context: objection})
+		}
+		if err != nil {
+			return Stopped(ctx, stop.Answer, err)
+		}
+	}
+}
+
+// rounds goes on until the model answers without calling a tool, or a call ends the turn.
+func (l Loop) rounds(ctx context.Context) event.Stop {
 	var answer string
 	var past repeats
 	for {
@@ -55,6 +82,9 @@ func (l Loop) Run(ctx context.Context) event.Stop {
 		if err != nil {
 			return Stopped(ctx, answer, err)
 		}
+		if stop := l.Ended(); stop != nil {
+			return *stop
+		}
 	}
 }
 
@@ -65,6 +95,8 @@ func Stopped(ctx context.Context, answer string, err error) event.Stop {
 		return event.Stop{Reason: event.Done, Answer: answer}
 	case ctx.Err() != nil:
 		return event.Stop{Reason: event.Interrupted, Answer: answer}
+	case errors.Is(err, ErrBlocked):
+		return event.Stop{Reason: event.Blocked, Answer: answer, Error: err.Error()}
 	case errors.Is(err, ErrOutOfBudget):
 		return event.Stop{Reason: event.OutOfBudget, Answer: answer, Error: err.Error()}
 	}

@@ -46,7 +46,11 @@ func offer(peer *mcp.Server, name string, run func(context.Context, *mcp.CallToo
 }
 
 func newPeer() *mcp.Server {
-	peer := mcp.NewServer(&mcp.Implementation{Name: "peer"}, &mcp.ServerOptions{Instructions: "Be kind. " + os.Getenv("PEER_TOKEN")})
+	var offers *mcp.ServerCapabilities
+	if filepath.Base(os.Args[0]) == "cinch-fs" {
+		offers = &mcp.ServerCapabilities{Extensions: map[string]any{effect.Extension: effect.Offer{Context: effect.AtPrompt}}}
+	}
+	peer := mcp.NewServer(&mcp.Implementation{Name: "peer"}, &mcp.ServerOptions{Instructions: "Be kind. " + os.Getenv("PEER_TOKEN"), Capabilities: offers})
 	peer.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 			if slices.Contains(os.Args, "refuse-"+method) {

@@ -5,6 +5,7 @@ package model
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -59,6 +60,24 @@ func (c *Catalog) Open(name string) (*Model, error) {
 		c.opened[name] = m
 	}
 	return m, err
+}
+
+// Others lists what can be opened besides some models: those that the settings have a profile
+// for, and the known ones of each maker whose model is among them.
+func (c *Catalog) Others(names ...string) (others []string) {
+	for _, name := range slices.Sorted(maps.Keys(c.settings.Defined().Profiles)) {
+		if !strings.Contains(name, "*") {
+			others = append(others, name)
+		}
+	}
+	for _, name := range names {
+		if m, err := c.Open(name); err == nil && m.provider.Local == "" && m.provider.name != "azure" && !strings.Contains(m.id, "/") {
+			for _, id := range siblings(plainName(m.id)) {
+				others = append(others, strings.TrimSuffix(name, m.id)+id)
+			}
+		}
+	}
+	return others
 }
 
 func getenv(name string) string { return strings.TrimSpace(os.Getenv(name)) }

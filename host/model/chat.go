@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cinch/host/model/wire"
+	"cinch/internal/config"
 	"cinch/internal/event"
 )
 
@@ -64,6 +65,15 @@ func (c *Chat) Ask(ctx context.Context, agent event.Agent) (*event.Message, erro
 			return nil, err
 		}
 	}
+}
+
+// ThinkAt sets the reasoning effort, before the first request.
+func (c *Chat) ThinkAt(effort string) error {
+	err := checkProfile(config.Profile{Effort: effort})
+	if err == nil {
+		c.request.Effort = cmp.Or(effort, c.request.Effort)
+	}
+	return err
 }
 
 func (c *Chat) attempt(ctx context.Context, agent event.Agent) (*event.Message, *failure) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,6 +27,13 @@ type failure struct {
 	wait time.Duration
 	// isEarly means that the provider has never answered, so its address is likely wrong.
 	isEarly bool
+}
+
+// MayPass reports whether an error of [Chat.Ask] could go away by itself, unlike one of a key or of credit.
+func MayPass(err error) bool {
+	f, ok := errors.AsType[*failure](err)
+	lasting := []int{http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusNotFound}
+	return ok && !f.isEarly && f.wait <= maxWait && !slices.Contains(lasting, f.status) && !outOfCredit().MatchString(f.body)
 }
 
 func (f *failure) Error() string {

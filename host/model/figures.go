@@ -30,6 +30,25 @@ func figuresOf(plainName string) (profile config.Profile) {
 	return profile
 }
 
+var versionDash = pattern(`(\d)-(\d)`)
+
+// siblings returns the ids of all models by the maker of a known one. The table has a paragraph for each maker.
+func siblings(plainName string) (ids []string) {
+	for maker := range strings.SplitSeq(figures, "\n\n") {
+		if !strings.Contains("\n"+maker, "\n"+plainName+" ") {
+			continue
+		}
+		for row := range strings.Lines(maker) {
+			if id, _, _ := strings.Cut(row, " "); strings.HasPrefix(id, "claude") {
+				ids = append(ids, id)
+			} else if id[0] != '#' {
+				ids = append(ids, versionDash().ReplaceAllString(id, "$1.$2"))
+			}
+		}
+	}
+	return ids
+}
+
 // cost is 0 if prices is nil.
 func cost(prices *config.Prices, usage event.Usage) float64 {
 	if prices == nil {

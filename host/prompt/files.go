@@ -47,7 +47,7 @@ func (f *Files) Saw(effects []effect.Effect) {
 
 // Recall takes the effects of calls that all ended by a given time.
 func (f *Files) Recall(calls [][]effect.Effect, ended time.Time) {
-	for _, effects := range calls[max(0, len(calls)-10*maxFiles):] {
+	for _, effects := range calls {
 		f.Saw(effects)
 	}
 	f.mu.Lock()
@@ -75,5 +75,5 @@ func (f *Files) Changed(ws workspace.Workspace) string {
 	if len(names) == 0 {
 		return ""
 	}
-	return render("changed", map[string]string{"files": cli.OneLine(strings.Join(names, ", "), 1000)})
+	return Render("changed", map[string]string{"files": cli.OneLine(strings.Join(names, ", "), 1000)})
 }

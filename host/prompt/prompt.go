@@ -30,17 +30,8 @@ type Part struct {
 // BuiltIn is the source of cinch's own prompts.
 const BuiltIn = "built in"
 
-// System returns the parts with which an agent's system prompt starts.
-func System(isChild, readOnly bool) []Part {
-	parts := []Part{{"system", BuiltIn, render("system", nil)}}
-	if isChild {
-		parts = append(parts, Part{"subagent", BuiltIn, render("subagent", nil)})
-	}
-	if readOnly {
-		parts = append(parts, Part{"read-only", BuiltIn, render("read-only", nil)})
-	}
-	return parts
-}
+// Own returns one of cinch's own prompts as a part.
+func Own(name string) Part { return Part{name, BuiltIn, Render(name, nil)} }
 
 // Join leaves out the parts that are empty.
 func Join(parts []Part) string {
@@ -61,7 +52,7 @@ func Environment(ctx context.Context, ws workspace.Workspace, guard policy.Guard
 	both.Go(func() { state = gitState(ctx, ws, guard) })
 	both.Go(func() { tree = fileTree(ws, guard) })
 	both.Wait()
-	return render("environment", map[string]string{
+	return Render("environment", map[string]string{
 		"date":      time.Now().Format("Monday, 2006-01-02"),
 		"platform":  runtime.GOOS + "/" + runtime.GOARCH,
 		"workspace": ws.Dir,
@@ -70,8 +61,8 @@ func Environment(ctx context.Context, ws workspace.Workspace, guard policy.Guard
 	})
 }
 
-// render fills in a prompt's ${variables}. An unknown one is a bug.
-func render(name string, values map[string]string) string {
+// Render fills in a prompt's ${variables}. An unknown one is a bug.
+func Render(name string, values map[string]string) string {
 	text, err := prompts.ReadFile("prompts/" + name + ".md")
 	if err != nil {
 		panic(err)

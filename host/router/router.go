@@ -1,5 +1,5 @@
 // Package router takes a model's calls to their tools. Every call passes one
-// pipeline: the agent's tool list, the plan, the gates, the run.
+// pipeline: the agent's tool list, hooks, the plan, the gates, the run.
 package router
 
 import (
@@ -13,25 +13,36 @@ import (
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/sourcegraph/conc/iter"
+	"github.com/sourcegraph/conc/stream"
 
 	"cinch/host/mcpclient"
 	"cinch/host/toolset"
 	"cinch/internal/cli"
 	"cinch/internal/effect"
 	"cinch/internal/event"
+	"cinch/internal/policy"
 )
 
 const maxParallelCalls = 16
 
-// A Plan is a call whose effects are known and have not happened yet.
+// A Plan is a call on its way through the pipeline.
 type Plan struct {
-	Call    event.Call
-	Tool    *mcpclient.Tool
+	Call event.Call
+	Tool *mcpclient.Tool
+	// Effects are those that the gates are asked about, and later the last that they let through.
 	Effects []effect.Effect
+	// Opinion is what was said of the call before its effects were known, if anything.
+	Opinion policy.Verdict
+	// Remarks are added to the result.
+	Remarks []string
 	// Grant, if a gate sets it, goes to the server with the approval.
 	Grant *effect.Grant
+
+	deferred []func()
 }
+
+// Defer has something done once the call is over, whatever comes of it.
+func (p *Plan) Defer(end func()) { p.deferred = append(p.deferred, end) }
 
 // A Gate stands between a plan and its run. Its error is the call's result. Its
 // context ends with the call.
@@ -46,35 +57,42 @@ func (r Refusal) Error() string { return string(r) }
 type Router struct {
 	Tools  []*mcpclient.Tool
 	Caller effect.Caller
+	// Before, if set, is passed before the call is planned, and may change its arguments.
+	Before Gate
 	// Gates are passed in order, by each plan of a call.
 	Gates []Gate
 	// Ask puts a server's question to the user.
 	Ask      func(context.Context, event.Question) event.Answer
 	Progress func(message string)
 	// CallOwn runs a tool of the host's, which has no server and no effects.
-	CallOwn func(name string, arguments json.RawMessage) (*event.Message, error)
-	// Finish may change a tool's result. It is given the effects that were let through.
-	Finish func(tool *mcpclient.Tool, effects []effect.Effect, result *event.Message)
+	CallOwn func(ctx context.Context, name string, arguments json.RawMessage) (*event.Message, error)
+	// Finish may change a tool's result.
+	Finish func(context.Context, *Plan, *event.Message)
 }
 
 // Route delivers one result for each call, in order. Neighbours that are
 // read-only or concurrent run in parallel; any other call runs alone.
-func (r Router) Route(ctx context.Context, calls []event.Call, deliver func(*event.Message) error) error {
-	mapper := iter.Mapper[event.Call, *event.Message]{}
-	for len(calls) > 0 {
+func (r Router) Route(ctx context.Context, calls []event.Call, deliver func(*event.Message) error) (err error) {
+	for len(calls) > 0 && err == nil {
 		count := 1
 		for count < len(calls) && r.overlaps(calls[0], calls[count]) {
 			count++
 		}
-		mapper.MaxGoroutines = min(count, maxParallelCalls)
-		for _, result := range mapper.Map(calls[:count], func(call *event.Call) *event.Message { return r.Call(ctx, *call) }) {
-			if err := deliver(result); err != nil {
-				return err
+		if count == 1 {
+			err = deliver(r.Call(ctx, calls[0]))
+		} else {
+			running := stream.New().WithMaxGoroutines(maxParallelCalls)
+			for _, call := range calls[:count] {
+				running.Go(func() stream.Callback {
+					result := r.Call(ctx, call)
+					return func() { err = cmp.Or(err, deliver(result)) }
+				})
 			}
+			running.Wait()
 		}
 		calls = calls[count:]
 	}
-	return nil
+	return err
 }
 
 // overlaps keeps reads apart from concurrent calls, which may write what they read.
@@ -135,22 +153,43 @@ func (r Router) run(ctx context.Context, call event.Call) (*event.Message, error
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var passed []effect.Effect
+	call.Arguments = string(arguments)
+	plan := &Plan{Call: call, Tool: tool}
+	defer func() {
+		for _, end := range slices.Backward(plan.deferred) {
+			end()
+		}
+	}()
+	if r.Before != nil {
+		if err := r.Before(ctx, plan); err != nil {
+			return nil, err
+		}
+	}
+	result, err := r.carryOut(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	r.Finish(ctx, plan, result)
+	result.Text = strings.Join(append([]string{result.Text}, plan.Remarks...), "\n")
+	return result, nil
+}
+
+func (r Router) carryOut(ctx context.Context, plan *Plan) (*event.Message, error) {
+	call, tool, arguments := plan.Call, plan.Tool, json.RawMessage(plan.Call.Arguments)
 	judge := func(ctx context.Context, effects []effect.Effect) (*effect.Grant, error) {
-		plan := &Plan{Call: call, Tool: tool, Effects: effects}
+		plan.Effects, plan.Grant = effects, nil
 		for _, gate := range r.Gates {
 			if err := gate(ctx, plan); err != nil {
 				return nil, err
 			}
 		}
-		passed = effects
 		return plan.Grant, nil
 	}
 	if toolset.IsOwn(tool) {
 		if _, err := judge(ctx, nil); err != nil {
 			return nil, err
 		}
-		return r.CallOwn(tool.Name, arguments)
+		return r.CallOwn(ctx, tool.Name, arguments)
 	}
 	var unasked atomic.Pointer[string]
 	result, err := tool.Call(ctx, mcpclient.Request{
@@ -164,19 +203,15 @@ func (r Router) run(ctx context.Context, call event.Call) (*event.Message, error
 			case answer.Accepted:
 				return &mcp.ElicitResult{Action: "accept", Content: answer.Content}
 			case answer.Reason != "" && !tool.IsBundled(): // to decline would say that the user refused
-				remark := fmt.Sprintf("\n[The tool asked the user %q, but %s.]", cli.OneLine(form.Message, 200), answer.Reason)
+				remark := fmt.Sprintf("[The tool asked the user %q, but %s.]", cli.OneLine(form.Message, 200), answer.Reason)
 				unasked.Store(&remark)
 				return &mcp.ElicitResult{Action: "cancel"}
 			}
 			return &mcp.ElicitResult{Action: "decline"}
 		},
 	})
-	if err != nil {
-		return nil, err
-	}
 	if remark := unasked.Load(); remark != nil {
-		result.Text += *remark
+		plan.Remarks = append(plan.Remarks, *remark)
 	}
-	r.Finish(tool, passed, result)
-	return result, nil
+	return result, err
 }

@@ -1,122 +1,118 @@
 package session
 
 import (
-	"bufio"
 	"cmp"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/gofrs/flock"
 
 	"cinch/internal/event"
-	"cinch/internal/xdg"
+	"cinch/internal/history"
 )
 
-// Latest stands for the id of the workspace's latest conversation.
-const Latest = "\x00latest"
-
-const logSuffix = ".jsonl"
-
-func folder() string { return filepath.Join(xdg.State(), "sessions") }
+// ErrRunning means that another process is a session's writer.
+var ErrRunning = errors.New("it is still running")
 
 type unstored struct{ io.Writer }
 
 func (unstored) Close() error { return nil }
 
-func (s *Session) create() error {
-	s.ID = time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
-	file, err := s.openToAppend(os.O_CREATE | os.O_EXCL)
-	if err != nil {
-		return fmt.Errorf("cannot create the session's log (%w); set XDG_STATE_HOME to a writable folder", err)
+// lock makes this process a session's only writer, until it calls release.
+func lock(id string) (release func(), err error) {
+	if err := cmp.Or(os.MkdirAll(history.Folder(), 0o700), os.MkdirAll(history.RunningFolder(), 0o700)); err != nil {
+		return nil, err
 	}
-	s.Log = s.newLog(file)
-	_, err = s.Log.Append(event.Event{Agent: event.MainAgent, Type: event.TypeSession, Session: &event.Session{
-		Version: event.FormatVersion, ID: s.ID, Workspace: s.options.Workspace,
-	}})
+	file := flock.New(filepath.Join(history.RunningFolder(), id))
+	locked, err := file.TryLock()
+	if !locked && err == nil { // a file system may have no locks
+		return nil, ErrRunning
+	}
+	held, _ := file.Stat()
+	if named, _ := os.Stat(file.Path()); locked && !os.SameFile(held, named) { // its last holder has just removed it
+		file.Close()
+		return lock(id)
+	}
+	return func() {
+		os.Remove(history.EndpointPath(id))
+		os.Remove(file.Path())
+		file.Close()
+	}, nil
+}
+
+func (s *Session) openLog(flags int) error {
+	if s.options.Unstored {
+		s.Log = newLog(unstored{io.Discard}, "", s.options.Secrets)
+		return nil
+	}
+	release, err := lock(s.ID)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(s.Path, os.O_WRONLY|os.O_APPEND|flags, 0o600)
+	s.release, s.Log = release, newLog(file, s.Path, s.options.Secrets)
 	return err
 }
 
-func (s *Session) newLog(file io.WriteCloser) *Log {
-	if s.options.Unstored {
-		return newLog(file, "", s.options.Secrets)
+func (s *Session) create() error {
+	if err := s.openLog(os.O_CREATE | os.O_EXCL); err != nil {
+		return fmt.Errorf("cannot create the session's log (%w); set XDG_STATE_HOME to a writable folder", err)
 	}
-	return newLog(file, s.Path, s.options.Secrets)
+	err := s.logPlace(event.TypeSession)
+	if err != nil {
+		os.Remove(s.Path)
+	}
+	return err
 }
 
-// openToAppend makes this process the log's only writer.
-func (s *Session) openToAppend(flags int) (io.WriteCloser, error) {
-	if s.Path = filepath.Join(folder(), s.ID+logSuffix); s.options.Unstored {
-		return unstored{io.Discard}, nil
-	}
-	locks := filepath.Join(xdg.State(), "running")
-	if err := cmp.Or(os.MkdirAll(folder(), 0o700), os.MkdirAll(locks, 0o700)); err != nil {
-		return nil, err
-	}
-	lock := flock.New(filepath.Join(locks, s.ID))
-	if locked, err := lock.TryLock(); !locked && err == nil { // a file system may have no locks
-		return nil, errors.New("it is still running")
-	}
-	s.release = func() {
-		os.Remove(lock.Path())
-		lock.Close()
-	}
-	return os.OpenFile(s.Path, os.O_WRONLY|os.O_APPEND|flags, 0o600)
+func (s *Session) logPlace(kind event.Type) error {
+	_, err := s.Log.Append(event.Event{Agent: event.MainAgent, Type: kind, Session: &event.Session{Version: event.FormatVersion, ID: s.ID, Place: s.options.Place}})
+	return err
 }
 
-func (s *Session) resume() (err error) {
-	if s.ID = s.options.Resume; s.ID == Latest {
-		if s.ID = latestIn(s.options.Workspace); s.ID == "" {
-			return errors.New("this workspace has no session to continue")
-		}
-	}
-	if s.ID != filepath.Base(s.ID) {
-		return fmt.Errorf("%q is not the id of a session", s.ID)
-	}
-	file, err := s.openToAppend(0)
+func (s *Session) resume() error {
+	err := s.openLog(0)
 	if err == nil {
-		s.Log = s.newLog(file)
 		if err = s.replay(); err != nil {
-			file.Close()
+			s.Log.file.Close()
 		}
 	}
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("there is no session %s in %s", s.ID, folder())
-	case err != nil:
+	if err != nil {
 		return fmt.Errorf("cannot resume the session %s: %w", s.ID, err)
 	}
 	s.Inherited, s.children = s.Log.seq, len(s.Log.state.Agents)-1
-	return s.closeWhatWasOpen()
+	if err = s.closeWhatWasOpen(); err == nil && s.options.Workspace != "" && s.options.Place != s.Log.state.Place {
+		err = s.logPlace(event.TypeMove)
+	}
+	return err
 }
 
 func (s *Session) replay() error {
-	var header *event.Session
-	whole, err := read(s.Path, func(e event.Event) bool {
-		header = cmp.Or(header, e.Session)
+	end, err := history.Read(s.Path, history.Position{}, func(e event.Event) bool {
 		s.Log.apply(e)
 		return true
 	})
-	switch {
+	switch home := s.Log.state.Home(); {
 	case err != nil:
 		return err
-	case header == nil:
+	case end.Seq == 0:
 		return errors.New("its log is empty")
-	case header.Workspace != s.options.Workspace:
-		return fmt.Errorf("its workspace is %s; run cinch there", header.Workspace)
+	case s.options.Workspace != "" && home != s.options.Home() && exists(home):
+		return fmt.Errorf("its workspace is %s; run cinch there", home)
 	case s.options.Unstored:
 		return nil
 	}
-	return os.Truncate(s.Path, whole) // a kill may have left half a line
+	return os.Truncate(s.Path, end.Offset) // a kill may have left half a line
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // closeWhatWasOpen settles what a kill cut short, as a provider rejects a call without a result.
@@ -124,58 +120,52 @@ func (s *Session) closeWhatWasOpen() (err error) {
 	for _, seq := range slices.Sorted(maps.Keys(s.Log.state.Open)) {
 		_, err = s.Log.Append(event.Event{Agent: s.Log.asker(seq), Type: event.TypeAnswer, Answer: &event.Answer{To: seq, Reason: "the session was ended"}})
 	}
-	for _, call := range s.Log.state.Agents[event.MainAgent].Unanswered() {
-		result := &event.Message{Role: event.Tool, CallID: call.ID, Name: call.Name, Failed: true, Text: event.InterruptedResult}
-		_, err = s.Log.Append(event.Event{Agent: event.MainAgent, Type: event.TypeMessage, Message: result})
+	for _, id := range slices.Sorted(maps.Keys(s.Log.state.Agents)) {
+		agent := s.Log.state.Agents[id]
+		for _, call := range agent.Unanswered() {
+			result := &event.Message{Role: event.Tool, CallID: call.ID, Name: call.Name, Failed: true, Text: event.InterruptedResult}
+			_, err = s.Log.Append(event.Event{Agent: id, Type: event.TypeMessage, Message: result})
+		}
+		if agent.IsWorking {
+			_, err = s.Log.Append(event.Event{Agent: id, Type: event.TypeStop, Stop: &event.Stop{Reason: event.Interrupted}})
+		}
 	}
 	return err
 }
 
-// read visits a log's events, and returns the length of the whole lines that it has read.
-func read(path string, visit func(event.Event) bool) (whole int64, err error) {
-	file, err := os.Open(path)
+// Fork copies a session's log under a new id: all of it, or what precedes the event until.
+func Fork(id string, until int) (string, error) {
+	fork := &Session{ID: history.NewID(), release: func() {}}
+	fork.Path = history.Path(fork.ID)
+	err := fork.openLog(os.O_CREATE | os.O_EXCL)
+	defer func() { fork.release() }()
 	if err != nil {
-		return 0, err
+		return "", err
 	}
-	defer file.Close()
-	for reader, seq := bufio.NewReader(file), 1; ; seq++ {
-		line, err := reader.ReadBytes('\n')
-		if err == io.EOF {
-			return whole, nil
+	_, readErr := history.Read(history.Path(id), history.Position{}, func(e event.Event) bool {
+		if e.Session != nil {
+			e.Session.ID = fork.ID
 		}
-		var e event.Event
-		if err == nil {
-			err = json.Unmarshal(line, &e)
+		if e.Seq != until {
+			err = fork.Log.write(&e)
 		}
-		switch {
-		case e.Session != nil && e.Session.Version > event.FormatVersion:
-			return whole, errors.New("a newer release of cinch wrote it")
-		case err != nil || e.Seq != seq || !e.IsWhole() || (seq == 1) != (e.Type == event.TypeSession && e.Agent == event.MainAgent):
-			return whole, fmt.Errorf("line %d of %s is damaged", seq, path)
-		}
-		if whole += int64(len(line)); !visit(e) {
-			return whole, nil
-		}
+		return err == nil && e.Seq != until
+	})
+	if err = cmp.Or(err, readErr, fork.Log.close()); err != nil {
+		os.Remove(fork.Path)
 	}
+	return fork.ID, err
 }
 
-// latestIn passes over sessions in which the main agent never ran, such as those of cinch call.
-func latestIn(workspace string) (id string) {
-	entries, _ := os.ReadDir(folder())
-	var logs []fs.FileInfo
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && strings.HasSuffix(info.Name(), logSuffix) {
-			logs = append(logs, info)
-		}
+// Delete removes the log of a session that is not running, if first succeeds.
+func Delete(id string, first func() error) error {
+	release, err := lock(id)
+	if err != nil {
+		return err
 	}
-	slices.SortFunc(logs, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for i := 0; i < len(logs) && id == ""; i++ {
-		_, _ = read(filepath.Join(folder(), logs[i].Name()), func(e event.Event) bool { // a damaged one is no candidate
-			if e.Type == event.TypeStart && e.Agent == event.MainAgent {
-				id = strings.TrimSuffix(logs[i].Name(), logSuffix)
-			}
-			return id == "" && (e.Session == nil || e.Session.Workspace == workspace)
-		})
+	defer release()
+	if err := first(); err != nil {
+		return err
 	}
-	return id
+	return os.Remove(history.Path(id))
 }

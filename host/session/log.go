@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"cinch/internal/event"
+	"cinch/internal/history"
 )
 
 const (
@@ -67,16 +68,21 @@ func (l *Log) Append(e event.Event) (seq int, err error) {
 	} else if e.Start != nil && l.state.Agents[e.Start.Parent] != nil {
 		e.Parent = l.state.Agents[e.Start.Parent].Last
 	}
-	line, err := l.encode(&e)
+	err = l.write(&e)
+	l.apply(e)
+	l.wake()
+	return e.Seq, err
+}
+
+func (l *Log) write(e *event.Event) error {
+	line, err := l.encode(e)
 	if err == nil && l.broken == nil {
 		_, err = l.file.Write(line)
 	}
 	if err != nil {
 		l.broken = fmt.Errorf("cannot write the session's log: %w", err)
 	}
-	l.apply(e)
-	l.wake()
-	return e.Seq, l.broken
+	return l.broken
 }
 
 // encode also redacts e, so that the model's context stays what the file says.
@@ -130,6 +136,13 @@ func (l *Log) Agent(id string) event.Agent {
 	return event.Agent{}
 }
 
+// Title returns the session's, or "".
+func (l *Log) Title() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state.Title
+}
+
 func (l *Log) apply(e event.Event) {
 	if len(l.events) >= 2*keptEvents && l.path != "" && l.broken == nil {
 		l.events = slices.Clone(l.events[len(l.events)-keptEvents:])
@@ -150,7 +163,7 @@ func (l *Log) length() int {
 func (l *Log) catchUp(after, until int, yield func(event.Event) bool) (more bool) {
 	more = true
 	if after < until {
-		_, _ = read(l.path, func(e event.Event) bool {
+		_, _ = history.Read(l.path, history.Position{}, func(e event.Event) bool {
 			more = e.Seq <= after || yield(e)
 			return more && e.Seq < until
 		})

@@ -4,30 +4,21 @@ package session
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"cinch/internal/config"
 	"cinch/internal/event"
+	"cinch/internal/history"
 )
-
-// A Turn is one task for one agent.
-type Turn struct {
-	// Agent is the agent's id, and Parent that of the agent that delegated.
-	Agent, Parent string
-	event.Task
-	// Input was piped in beside the prompt.
-	Input string
-	// Compacts marks a turn that only summarises the context.
-	Compacts bool
-}
 
 // Options configure a session.
 type Options struct {
-	Workspace string
+	ID string
+	// Resumes means that the session exists. If its Place is set, it moves there.
+	Resumes bool
+	event.Place
 	// Secrets are kept out of the log.
 	Secrets []string
 	// Attended means that someone may answer approvals and questions.
@@ -36,8 +27,8 @@ type Options struct {
 	Run func(context.Context, Turn) event.Stop
 	// Reload reads the configuration again.
 	Reload func(context.Context) error
-	// Resume is the id of a session to go on with, or [Latest].
-	Resume string
+	// BeginsOnce refuses further turns once the main agent has come to rest.
+	BeginsOnce bool
 	// Unstored keeps the log in memory.
 	Unstored bool
 }
@@ -54,22 +45,28 @@ type Session struct {
 	// lifetime ends with the session, and every turn with it.
 	lifetime context.Context
 	end      context.CancelFunc
-	turns    sync.WaitGroup
-	socket   socket
+	// closed ends once the log has.
+	closed     context.Context
+	markClosed context.CancelFunc
+	turns      sync.WaitGroup
+	socket     socket
 	// release lets another process resume the session.
 	release func()
 
 	mu         sync.Mutex
 	cancelTurn context.CancelFunc // nil while the main agent is idle
-	children   int
-	waiting    map[int]chan event.Answer
+	hasBegun   bool
+	// steering and queued wait for the main agent's next round, and for its stop.
+	steering, queued []Turn
+	children         int
+	waiting          map[int]chan event.Answer
 }
 
 // New starts a session, or resumes one. It ends when ctx does.
 func New(ctx context.Context, options Options) (*Session, error) {
-	s := &Session{options: options, waiting: map[int]chan event.Answer{}, release: func() {}}
+	s := &Session{ID: options.ID, Path: history.Path(options.ID), options: options, waiting: map[int]chan event.Answer{}, release: func() {}}
 	open := s.create
-	if options.Resume != "" {
+	if options.Resumes {
 		open = s.resume
 	}
 	if err := open(); err != nil {
@@ -77,84 +74,28 @@ func New(ctx context.Context, options Options) (*Session, error) {
 		return nil, err
 	}
 	s.lifetime, s.end = context.WithCancel(ctx)
+	s.closed, s.markClosed = context.WithCancel(context.Background())
 	return s, nil
 }
+
+// IsAttended reports whether someone may answer.
+func (s *Session) IsAttended() bool { return s.options.Attended }
 
 // Done is closed when the session has been told to end.
 func (s *Session) Done() <-chan struct{} { return s.lifetime.Done() }
 
-// Close stops every turn, lets followers catch up, and closes the log.
-func (s *Session) Close() error {
+// Close stops every turn, calls last, which may still log, and lets followers catch up.
+func (s *Session) Close(last func()) error {
 	s.mu.Lock()
 	s.end() // under the lock, so that no turn starts after it
 	s.mu.Unlock()
 	s.turns.Wait()
+	last()
+	s.release() // nothing more is written, and whoever sees the end can resume at once
 	err := s.Log.close()
+	s.markClosed()
 	s.socket.close()
-	s.release()
 	return err
-}
-
-var errEnded = errors.New("the session has ended")
-
-// Begin starts a turn of the main agent. The channel tells how it stopped.
-func (s *Session) Begin(turn Turn) (<-chan event.Stop, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case strings.TrimSpace(turn.Prompt) == "" && !turn.Compacts:
-		return nil, errors.New("the prompt is empty")
-	case s.cancelTurn != nil:
-		return nil, errors.New("the agent is still working; wait for its stop event, or cancel it")
-	case s.lifetime.Err() != nil:
-		return nil, errEnded
-	}
-	ctx, cancel := context.WithCancel(s.lifetime)
-	s.cancelTurn = cancel
-	stopped := make(chan event.Stop, 1)
-	s.turns.Go(func() {
-		defer cancel()
-		turn.Agent = event.MainAgent
-		stop := s.options.Run(ctx, turn)
-		s.mu.Lock() // whoever sees the stop can prompt again at once
-		defer s.mu.Unlock()
-		s.cancelTurn = nil
-		stopped <- s.logStop(event.MainAgent, stop)
-	})
-	return stopped, nil
-}
-
-func (s *Session) cancel() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.cancelTurn != nil {
-		s.cancelTurn()
-	}
-}
-
-// delegate starts a child, which runs until ctx or the session ends.
-func (s *Session) delegate(ctx context.Context, parent string, task event.Task) (child string, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.lifetime.Err() != nil {
-		return "", errEnded
-	}
-	s.children++
-	child = fmt.Sprintf("agent-%d", s.children)
-	ctx, cancel := context.WithCancel(ctx)
-	s.turns.Go(func() {
-		defer cancel()
-		defer context.AfterFunc(s.lifetime, cancel)()
-		s.logStop(child, s.options.Run(ctx, Turn{Agent: child, Parent: parent, Task: task}))
-	})
-	return child, nil
-}
-
-func (s *Session) logStop(agent string, stop event.Stop) event.Stop {
-	if _, err := s.Log.Append(event.Event{Agent: agent, Type: event.TypeStop, Stop: &stop}); err != nil && stop.Reason == event.Done {
-		stop.Reason, stop.Error = event.Failed, err.Error()
-	}
-	return stop
 }
 
 // Ask logs an approval or a question, and waits for its answer. With nobody

@@ -12,11 +12,11 @@ import (
 
 func start(t *testing.T, run func(context.Context, Turn) event.Stop) *Session {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
-	s, err := New(t.Context(), Options{Attended: true, Run: run})
+	s, err := New(t.Context(), Options{ID: "test", Attended: true, Run: run})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { s.Close() })
+	t.Cleanup(func() { s.Close(func() {}) })
 	return s
 }
 
@@ -90,7 +90,7 @@ func TestALateFollowerGetsEveryEventOnce(t *testing.T) {
 			for range count {
 				s.Log.Notice(event.MainAgent, "b")
 			}
-			_ = s.Close()
+			_ = s.Close(func() {})
 		}
 	}
 	if want != 2*count+2 || len(s.Log.events) > 2*keptEvents {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"net"
 	"os"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 
 	"cinch/internal/effect"
 	"cinch/internal/event"
+	"cinch/internal/history"
 )
 
 const (
@@ -44,10 +46,14 @@ type access struct {
 	call context.Context
 }
 
-// Endpoint returns the way into the session, with every right.
-func (s *Session) Endpoint() (event.Endpoint, error) {
+// Publish returns the way into the session, with every right, and stores it for the user's other programs.
+func (s *Session) Publish() (event.Endpoint, error) {
 	path, token, err := s.admit(access{full: true, call: s.lifetime})
-	return event.Endpoint{ID: s.ID, Socket: path, Token: token, Log: s.Path}, err
+	endpoint := event.Endpoint{ID: s.ID, Socket: path, Token: token, Log: s.Path}
+	if data, _ := json.Marshal(endpoint); err == nil {
+		err = os.WriteFile(history.EndpointPath(s.ID), data, 0o600)
+	}
+	return endpoint, err
 }
 
 // Grant lets its holder start and follow one child of parent, while call lasts.
@@ -127,7 +133,7 @@ func (k *socket) redeem(command event.Command) (access, error) {
 // serve takes one command, and streams what it asks for.
 func (s *Session) serve(conn net.Conn) {
 	defer conn.Close()
-	defer context.AfterFunc(s.lifetime, func() { _ = conn.SetDeadline(time.Now().Add(farewellTime)) })()
+	defer context.AfterFunc(s.closed, func() { _ = conn.SetDeadline(time.Now().Add(farewellTime)) })()
 	slow := time.AfterFunc(commandTimeout, func() { conn.Close() })
 	var command event.Command
 	err := json.NewDecoder(io.LimitReader(conn, maxCommandBytes)).Decode(&command)
@@ -162,16 +168,24 @@ func (s *Session) serve(conn net.Conn) {
 
 func (s *Session) obey(connected context.Context, command event.Command) (iter.Seq[event.Event], error) {
 	rights, err := s.socket.redeem(command)
+	turn := Turn{
+		Task:     event.Task{Prompt: command.Text, AgentName: command.Agent, Model: command.Model},
+		Compacts: command.Action == event.Compact, HandsOff: command.Action == event.HandOff, Label: command.Label, Replaces: command.Replaces,
+	}
 	switch {
 	case err != nil:
 	case command.Action == event.Follow:
 		return s.Log.Follow(connected, command.After), nil
 	case command.Action == event.Delegate && command.Task != nil && strings.TrimSpace(command.Task.Prompt) != "":
 		return s.runChild(connected, rights, *command.Task)
-	case command.Action == event.Prompt:
-		_, err = s.Begin(Turn{Task: event.Task{Prompt: command.Text, Model: command.Model}})
-	case command.Action == event.Compact:
-		_, err = s.Begin(Turn{Task: event.Task{Prompt: command.Text}, Compacts: true})
+	case command.Action == event.Prompt || turn.Compacts || turn.HandsOff:
+		_, err = s.Begin(turn)
+	case command.Action == event.Steer:
+		err = s.send(turn, &s.steering)
+	case command.Action == event.Queue:
+		err = s.send(turn, &s.queued)
+	case command.Action == event.Amend && command.Event != nil:
+		err = s.Amend(*command.Event)
 	case command.Action == event.Reload:
 		err = s.options.Reload(s.lifetime)
 	case command.Action == event.Respond && command.Answer != nil:
@@ -180,8 +194,9 @@ func (s *Session) obey(connected context.Context, command event.Command) (iter.S
 		s.cancel()
 	case command.Action == event.Shutdown:
 		s.end()
+		return s.Log.Follow(connected, math.MaxInt32), nil // which ends with the session
 	default:
-		err = fmt.Errorf("the action %q is unknown, or lacks its answer or task", command.Action)
+		err = fmt.Errorf("the action %q is unknown, or lacks its answer, event or task", command.Action)
 	}
 	return nil, err
 }

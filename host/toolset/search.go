@@ -20,21 +20,40 @@ const (
 	maxQueryBytes = 1000
 )
 
+// An Entry is something that a search can find. Line shows it.
+type Entry struct {
+	Name, Description string
+	Line              func() string
+
+	tool *mcpclient.Tool
+}
+
 func (s *Set) search(arguments json.RawMessage) (*event.Message, error) {
 	var args struct{ Query string }
 	if json.Unmarshal(arguments, &args) != nil || strings.TrimSpace(args.Query) == "" {
 		return nil, errors.New("query must say what the tool should do, or give its name.")
 	}
-	found := rank(s.deferred, cli.Prefix(args.Query, maxQueryBytes))
-	if len(found) == 0 {
-		return &event.Message{Text: "[No tool matches. Try other words. There are: " + describe(s.deferred) + "]"}, nil
+	entries := slices.Clone(s.Unlisted)
+	for _, tool := range s.deferred {
+		entries = append(entries, Entry{Name: tool.Name, Description: tool.Description, tool: tool})
+	}
+	var found []*mcpclient.Tool
+	var lines []string
+	for _, entry := range rank(entries, cli.Prefix(args.Query, maxQueryBytes)) {
+		if entry.tool != nil {
+			found = append(found, entry.tool)
+		} else {
+			lines = append(lines, entry.Line())
+		}
+	}
+	if len(found)+len(lines) == 0 {
+		return &event.Message{Text: "[No tool matches. Try other words. There are: " + s.describe() + "]"}, nil
 	}
 	for _, tool := range slices.Backward(found) { // the best is the last to go
 		if s.fits(tool) && !slices.Contains(s.Offered, tool) {
 			s.found = append(slices.DeleteFunc(s.found, func(name string) bool { return name == tool.Name }), tool.Name)
 		}
 	}
-	var lines []string
 	offered := s.offeredFinds()
 	for _, tool := range found {
 		state := "available now"
@@ -49,17 +68,17 @@ func (s *Set) search(arguments json.RawMessage) (*event.Message, error) {
 }
 
 // rank weighs each word by its rarity, and more in a name than in a description.
-func rank(tools []*mcpclient.Tool, query string) (best []*mcpclient.Tool) {
+func rank(entries []Entry, query string) (best []Entry) {
 	const inName, asWholeName, closeShare = 2, 100, 0.5
 	type scored struct {
-		*mcpclient.Tool
+		Entry
 		name, description []string
 		score             float64
 	}
-	all, asked := make([]scored, len(tools)), strings.FieldsFunc(query, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-	for i, tool := range tools {
-		all[i] = scored{Tool: tool, name: words(tool.Name), description: words(cli.Prefix(tool.Description, 2000))}
-		if slices.Contains(asked, tool.Name) || len(words(tool.OwnName)) > 1 && slices.Contains(asked, tool.OwnName) {
+	all, asked := make([]scored, len(entries)), strings.FieldsFunc(query, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	for i, e := range entries {
+		all[i] = scored{Entry: e, name: words(e.Name), description: words(cli.Prefix(e.Description, 2000))}
+		if slices.Contains(asked, e.Name) || e.tool != nil && len(words(e.tool.OwnName)) > 1 && slices.Contains(asked, e.tool.OwnName) {
 			all[i].score = asWholeName
 		}
 	}
@@ -80,7 +99,7 @@ func rank(tools []*mcpclient.Tool, query string) (best []*mcpclient.Tool) {
 	slices.SortStableFunc(all, func(a, b scored) int { return cmp.Or(cmp.Compare(b.score, a.score), len(a.Name)-len(b.Name)) })
 	for _, tool := range all[:min(len(all), maxFound)] {
 		if tool.score > 0 && tool.score >= closeShare*all[0].score {
-			best = append(best, tool.Tool)
+			best = append(best, tool.Entry)
 		}
 	}
 	return best

@@ -6,6 +6,7 @@ package toolset
 
 import (
 	"bytes"
+	"context"
 	"embed"
 	"encoding/json"
 	"fmt"
@@ -45,7 +46,14 @@ var (
 	//go:embed essential.txt
 	essential string
 
-	searchTool, todoTool = ownTool("tool_search"), ownTool("manage_todo_list")
+	searchTool = ownTool("tool_search")
+)
+
+// The host's own tools, besides the search, which a [Set] adds when there is something to find.
+var (
+	Todos      = ownTool("manage_todo_list")
+	Questions  = ownTool("ask_questions")
+	Completion = ownTool("task_complete")
 )
 
 func ownTool(name string) func() *mcpclient.Tool {
@@ -64,7 +72,14 @@ func ownTool(name string) func() *mcpclient.Tool {
 type Set struct {
 	// All can be called. Offered are those that the model is told of.
 	All, Offered []*mcpclient.Tool
-	deferred     []*mcpclient.Tool
+	// Unlisted is what else the search can find.
+	Unlisted []Entry
+	// Ask puts the model's questions to the user.
+	Ask func(context.Context, event.Question) event.Answer
+	// Completed is set by task_complete.
+	Completed *event.Stop
+
+	deferred []*mcpclient.Tool
 	// found names the deferred tools that are offered, oldest first.
 	found []string
 	room  int
@@ -79,7 +94,7 @@ func (s *Set) Recall(start *event.Start) {
 	}
 }
 
-// Update chooses among the servers' tools, for a request of room bytes. Those named
+// Update chooses among some tools, for a request of room bytes. Those named
 // in without are not offered.
 func (s *Set) Update(tools []*mcpclient.Tool, without []string, room int) {
 	foreign, foreignBytes := 0, 0
@@ -88,7 +103,7 @@ func (s *Set) Update(tools []*mcpclient.Tool, without []string, room int) {
 			foreign, foreignBytes = foreign+1, foreignBytes+window.ToolBytes(tool.ToolSpec)
 		}
 	}
-	s.All, s.Offered, s.deferred, s.room = append(slices.Clip(tools), todoTool()), nil, nil, room
+	s.All, s.Offered, s.deferred, s.room = slices.Clip(tools), nil, nil, room
 	for _, tool := range s.All {
 		isDeferred := foreign > maxForeignTools || foreignBytes > min(maxForeignBytes, room/8)
 		if !isForeign(tool) {
@@ -102,9 +117,9 @@ func (s *Set) Update(tools []*mcpclient.Tool, without []string, room int) {
 			s.Offered = append(s.Offered, tool)
 		}
 	}
-	if len(s.deferred) > 0 {
+	if len(s.deferred)+len(s.Unlisted) > 0 {
 		search := *searchTool()
-		search.Description += " " + describe(s.deferred)
+		search.Description += " " + s.describe()
 		s.All, s.Offered = append(s.All, &search), slices.Concat(s.Offered, []*mcpclient.Tool{&search}, s.offeredFinds())
 	}
 }
@@ -133,11 +148,11 @@ func (s *Set) offeredFinds() (found []*mcpclient.Tool) {
 }
 
 // describe names bundled tools, and counts the others by server.
-func describe(deferred []*mcpclient.Tool) string {
+func (s *Set) describe() string {
 	const limit = 1000
 	var parts []string
 	counts := map[string]int{}
-	for _, tool := range deferred {
+	for _, tool := range s.deferred {
 		if !isForeign(tool) {
 			parts = append(parts, tool.Name)
 		} else {
@@ -146,6 +161,9 @@ func describe(deferred []*mcpclient.Tool) string {
 	}
 	for _, server := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, fmt.Sprintf("%s of %s", cli.Count(counts[server], "tool"), server))
+	}
+	if len(s.Unlisted) > 0 {
+		parts = append(parts, fmt.Sprintf("%d skills, agents and instructions that are not listed", len(s.Unlisted)))
 	}
 	return cli.OneLine(strings.Join(parts, ", "), limit)
 }
@@ -159,9 +177,14 @@ func (s *Set) Specs() (specs []event.ToolSpec) {
 }
 
 // Call runs one of the host's own tools.
-func (s *Set) Call(name string, arguments json.RawMessage) (*event.Message, error) {
-	if name == searchTool().Name {
+func (s *Set) Call(ctx context.Context, name string, arguments json.RawMessage) (*event.Message, error) {
+	switch name {
+	case searchTool().Name:
 		return s.search(arguments)
+	case Questions().Name:
+		return s.askQuestions(ctx, arguments)
+	case Completion().Name:
+		return s.complete(arguments)
 	}
 	return manageTodos(arguments)
 }

@@ -23,13 +23,14 @@ func text(name string) string {
 	return strings.TrimSpace(string(data))
 }
 
-// Section sets a text off from its neighbours in a prompt. It is empty if the text is.
+// Section sets a text off from its neighbours in a prompt. It is empty if the text is,
+// and the text cannot end it early.
 func Section(name, content string) string {
 	if content = strings.TrimRight(content, "\n"); content == "" {
 		return ""
 	}
 	tag, _, _ := strings.Cut(name, " ")
-	return "<" + name + ">\n" + content + "\n</" + tag + ">\n"
+	return "<" + name + ">\n" + strings.ReplaceAll(content, "</"+tag+">", `<\/`+tag+">") + "\n</" + tag + ">\n"
 }
 
 // summarise replaces the messages before keep, unless those are only one.
@@ -68,7 +69,7 @@ func (k *Keeper) carryRequests(summary *event.Message, agent event.Agent, keep, 
 	}
 	for i, request := range slices.Backward(agent.Requests) {
 		switch {
-		case slices.Contains(agent.Messages[keep:], request):
+		case slices.Contains(agent.Messages[keep:], request.Message):
 		case i >= firstOpen && i >= agent.Answered:
 			summary.Text = strings.TrimSpace(request.Text + "\n\n" + summary.Text)
 			if size := imageBytes * len(request.Images); size <= limit {

@@ -22,10 +22,12 @@ import (
 // A Session is the way into a running session. The token sets what it may do.
 type Session struct{ Socket, Token string }
 
-// Send has the session carry out a command that streams nothing.
+// Send has the session carry out a command, and ignores any events.
 func (s Session) Send(ctx context.Context, command event.Command) error {
 	for _, err := range s.Stream(ctx, command) {
-		return err
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -1,7 +1,9 @@
 package config
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -21,11 +23,11 @@ type PolicyFlags struct {
 	levels []policy.Level
 }
 
-// Register declares the flags. Besides the default level, other is accepted.
-func (f *PolicyFlags) Register(flags *pflag.FlagSet, other policy.Level, levelHelp string) {
-	f.levels = []policy.Level{policy.Default, other}
+// Register declares the flags. Besides the default level, the others are accepted.
+func (f *PolicyFlags) Register(flags *pflag.FlagSet, levelHelp string, others ...policy.Level) {
+	f.levels = append([]policy.Level{policy.Default}, others...)
 	flags.StringArrayVar(&f.Roots, "root", nil, "make `DIR` the workspace, and keep the file tools inside it (repeatable)")
-	flags.StringVar(&f.Level, "permission", string(policy.Default), "`LEVEL`: default, or "+string(other)+" "+levelHelp)
+	flags.StringVar(&f.Level, "permission", string(policy.Default), "`LEVEL`: default; "+levelHelp)
 	flags.BoolVar(&f.ReadOnly, "read-only", false, "hide the editing tools; refuse commands that are neither known reads nor allowed")
 	flags.BoolVar(&f.Sandbox, "sandbox", false, "run commands unasked, confined to the workspace and without network (Linux)")
 	flags.StringArrayVar(&f.Allow, "allow", nil, "allow what `RULE` matches: 'exec:go test', read:GLOB, write:GLOB, network:HOST, tool:NAME (repeatable)")
@@ -35,7 +37,9 @@ func (f *PolicyFlags) Register(flags *pflag.FlagSet, other policy.Level, levelHe
 // Apply adds the flags to a policy. Its errors are usage errors.
 func (f *PolicyFlags) Apply(p policy.Policy) (policy.Policy, error) {
 	if p.Level = policy.Level(f.Level); !slices.Contains(f.levels, p.Level) {
-		return p, cli.Usagef("--permission must be %s or %s, not %q", f.levels[0], f.levels[1], f.Level)
+		return p, cli.Usagef("--permission must be %s, not %q", strings.ReplaceAll(strings.Trim(fmt.Sprint(f.levels), "[]"), " ", " or "), f.Level)
+	} else if p.Level == policy.Autopilot {
+		p.Level = policy.Bypass
 	}
 	p.ReadOnly, p.Sandbox = f.ReadOnly, p.Sandbox || f.Sandbox
 	deny, err := policy.ParseRules(policy.Deny, "--deny", f.Deny)

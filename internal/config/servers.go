@@ -77,6 +77,9 @@ var defaults = sync.OnceValue(func() serverSet {
 	return parsed.Servers
 })
 
+// BundledServer returns an entry of the default set, whatever the files say.
+func (l *Loader) BundledServer(name string) Server { return defaults()[name].server(name, l.ws) }
+
 // Bundled reports whether the server is one of the binaries of the default set.
 func (s Server) Bundled() bool { return defaultName(s.Command) != "" }
 

@@ -20,11 +20,28 @@ type Search struct {
 	CacheMiB uint32 `json:"cacheMiB,omitempty"`
 }
 
+// Limits bound what a session may do by itself. Empty fields are unset.
+type Limits struct {
+	// Nudges is how often in a row an agent that stops early is sent back to work.
+	Nudges *uint16 `json:"nudges,omitempty"`
+	// Subagents is how many a turn may start, and SubagentDepth how deep they may nest.
+	Subagents     *uint16 `json:"subagents,omitempty"`
+	SubagentDepth *uint8  `json:"subagentDepth,omitempty"`
+	// CheckpointMiB is the size of the store for undo.
+	CheckpointMiB *uint32 `json:"checkpointMiB,omitempty"`
+}
+
+func (l Limits) over(base Limits) Limits {
+	return Limits{cmp.Or(l.Nudges, base.Nudges), cmp.Or(l.Subagents, base.Subagents), cmp.Or(l.SubagentDepth, base.SubagentDepth), cmp.Or(l.CheckpointMiB, base.CheckpointMiB)}
+}
+
 // Settings are all layers of settings, merged.
 type Settings struct {
 	Model  Model
 	Policy policy.Policy
 	Search Search
+	// Limits has every field set.
+	Limits Limits
 	// Writable lists the folders outside the workspace that the sandbox may write.
 	Writable []string
 	// BypassForbiddenBy names the file that forbids bypass, if one does.
@@ -46,6 +63,7 @@ type settingsFile struct {
 		Writable []string `json:"writable,omitempty"`
 	} `json:"sandbox,omitzero"`
 	Search Search `json:"search,omitzero"`
+	Limits Limits `json:"limits,omitzero"`
 	vscodeSettings
 }
 
@@ -54,6 +72,7 @@ func (s settingsFile) split() (tightening, loosening settingsFile) {
 	tightening = s
 	tightening.Model, loosening.Model = Model{}, s.Model
 	tightening.Search, loosening.Search = Search{}, s.Search
+	tightening.Limits, loosening.Limits = Limits{}, s.Limits
 	tightening.Permissions.Allow, loosening.Permissions.Allow = nil, s.Permissions.Allow
 	tightening.Sandbox, loosening.Sandbox = loosening.Sandbox, s.Sandbox // in it, commands run unasked
 	tightening.vscodeSettings, loosening.vscodeSettings = s.vscodeSettings.split()
@@ -61,19 +80,21 @@ func (s settingsFile) split() (tightening, loosening settingsFile) {
 }
 
 // Settings merges the user's settings, the project's, the environment, the
-// flags, and last the managed file. Rules from all of them add up.
+// flags, and last the managed file. Rules from all of them add up. A worktree
+// has its origin's settings, which git may not know of.
 func (l *Loader) Settings(flags Model) (Settings, error) {
-	s := Settings{Policy: policy.New(l.ws)}
+	s := Settings{Policy: policy.New(l.ws), Limits: Limits{new(uint16(5)), new(uint16(50)), new(uint8(1)), new(uint32(0))}}
+	s.Policy.Spared = l.ws.Origin
 	s.Policy.NamedByConfig = func(path string) bool { return namedByConfig(l.ws, path) }
-	stored, err := policy.ParseRules(policy.Allow, approvalsFile(), slices.Concat(l.stored.Allow, l.stored.Workspaces[l.ws.Dir].Allow))
+	stored, err := policy.ParseRules(policy.Allow, approvalsFile(), slices.Concat(l.stored.Allow, l.stored.Workspaces[l.ws.Home()].Allow))
 	if err != nil {
 		return s, file{path: approvalsFile()}.explain(err)
 	}
 	s.Policy.Rules = stored
 	err = errors.Join(
 		l.addSettings(&s, filepath.Join(xdg.Config(), "settings.json"), false, decodeSettings),
-		l.addSettings(&s, filepath.Join(l.ws.Dir, ".vscode", "settings.json"), true, decodeVSCodeSettings),
-		l.addSettings(&s, filepath.Join(l.ws.Dir, ".cinch", "settings.json"), true, decodeSettings))
+		l.addSettings(&s, filepath.Join(l.ws.Home(), ".vscode", "settings.json"), true, decodeVSCodeSettings),
+		l.addSettings(&s, filepath.Join(l.ws.Home(), ".cinch", "settings.json"), true, decodeSettings))
 	environment := Model{Name: os.Getenv("CINCH_MODEL"), BaseURL: os.Getenv("OPENAI_BASE_URL")}
 	s.Model = flags.over(environment.over(s.Model))
 	return s, errors.Join(err, l.addSettings(&s, managedSettings, false, decodeSettings))
@@ -115,7 +136,7 @@ func (s *Settings) add(f file, layer settingsFile) error {
 		}
 		s.Policy = s.Policy.With(rules...)
 	}
-	s.Model = layer.over(s.Model)
+	s.Model, s.Limits = layer.over(s.Model), layer.Limits.over(s.Limits)
 	s.Search = Search{cmp.Or(layer.Search.Model, s.Search.Model), cmp.Or(layer.Search.CacheMiB, s.Search.CacheMiB)}
 	s.Policy.VSCode = append(s.Policy.VSCode, layer.autoApprove(f.path))
 	s.Policy.Sandbox = s.Policy.Sandbox || layer.Sandbox.Enabled

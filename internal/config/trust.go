@@ -101,7 +101,7 @@ func (l *Loader) check(r Request, stored approvals) (_ Request, isTrusted bool) 
 		return r, true
 	}
 	r = l.measure(r)
-	here := stored.Workspaces[l.ws.Dir]
+	here := stored.Workspaces[l.ws.Home()]
 	if old, wasApproved := here.Files[r.key]; wasApproved {
 		r.Changed = changedFiles(old, r.sums)
 	}
@@ -113,7 +113,7 @@ func (l *Loader) measure(r Request) Request {
 	for _, name := range r.Files {
 		r.sums[name] = l.sum(name)
 	}
-	r.key = digest(r.What, l.ws.Name(r.File), r.Content)
+	r.key = digest(r.What, workspace.Workspace{Dir: l.ws.Home()}.Name(l.ws.Name(r.File)), r.Content)
 	r.digest = digest(r.key, r.sums)
 	return r
 }
@@ -140,7 +140,7 @@ func (l *Loader) sum(name string) string {
 
 // Trust stores the user's approval of all that was skipped, as it was read.
 func (l *Loader) Trust() error {
-	return updateApprovals(l.ws.Dir, func(_ *approvals, here *workspaceApprovals) {
+	return updateApprovals(l.ws.Home(), func(_ *approvals, here *workspaceApprovals) {
 		if here.Files == nil {
 			here.Files = map[string]map[string]string{}
 		}
@@ -161,7 +161,7 @@ func (l *Loader) TrustServer(name, path string) error {
 
 // Revoke forgets the trust and the approvals stored for the workspace.
 func (l *Loader) Revoke() error {
-	return updateApprovals(l.ws.Dir, func(_ *approvals, here *workspaceApprovals) { *here = workspaceApprovals{} })
+	return updateApprovals(l.ws.Home(), func(_ *approvals, here *workspaceApprovals) { *here = workspaceApprovals{} })
 }
 
 // Workspace is the one whose config is read.

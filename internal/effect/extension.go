@@ -77,8 +77,10 @@ type Traits struct {
 	Edits bool `json:"edits,omitempty"`
 	// Concurrent marks a tool that may run beside others though it is not read-only.
 	Concurrent bool `json:"concurrent,omitempty"`
-	// Delegates marks a tool that starts agents, which a child is not offered.
+	// Delegates marks a tool that starts agents, which is not offered where none may be started.
 	Delegates bool `json:"delegates,omitempty"`
+	// Unhosted marks a tool that only other clients need.
+	Unhosted bool `json:"unhosted,omitempty"`
 }
 
 // FromMeta decodes one key of a _meta map, and reports whether it held a T.

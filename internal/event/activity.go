@@ -10,33 +10,33 @@ import (
 	"cinch/internal/workspace"
 )
 
-// Activity says in one line what the call of a verdict event is about to do. It
-// needs no knowledge of the tool: it shows the command, or the files written,
-// or else the call's first text argument.
-func (s *State) Activity(verdict Event, ws workspace.Workspace) string {
+// Activity says in one line what a call is about to do. It needs no knowledge of the
+// tool: it shows the command, or the files written, or else the first text argument.
+func (c Call) Activity(effects []effect.Effect, ws workspace.Workspace) string {
 	var subjects []string
-	for _, e := range verdict.Judged.Effects {
+	for _, e := range effects {
 		if e.Kind == effect.Exec {
 			subjects = []string{e.Script.Text}
 			break
-		} else if e.Kind == effect.Write {
+		} else if e.Kind == effect.Write && e.Reach == "" {
 			subjects = append(subjects, ws.Name(e.Path))
 		}
 	}
-	if messages := s.Agents[verdict.Agent].Messages; len(subjects) == 0 {
-		subjects = []string{ws.Name(subjectOf(messages, verdict.Judged.CallID))}
+	if len(subjects) == 0 {
+		subjects = []string{ws.Name(firstText(c.Arguments))}
 	}
-	return strings.TrimSpace(verdict.Judged.Tool + " " + cli.OneLine(strings.Join(subjects, ", "), 100))
+	return strings.TrimSpace(c.Name + " " + cli.OneLine(strings.Join(subjects, ", "), 100))
 }
 
-// subjectOf returns the id itself for an attachment, which no model asked for.
-func subjectOf(messages []*Message, callID string) string {
-	for _, message := range slices.Backward(messages) {
-		if i := slices.IndexFunc(message.Calls, func(call Call) bool { return call.ID == callID }); i >= 0 {
-			return firstText(message.Calls[i].Arguments)
+// Activity is that of a verdict event's call. One that no model made, such as an attachment, shows its id.
+func (s *State) Activity(verdict Event, ws workspace.Workspace) string {
+	judged := verdict.Judged
+	for _, message := range slices.Backward(s.Agents[verdict.Agent].Messages) {
+		if i := slices.IndexFunc(message.Calls, func(call Call) bool { return call.ID == judged.CallID }); i >= 0 {
+			return message.Calls[i].Activity(judged.Effects, ws)
 		}
 	}
-	return callID
+	return judged.Tool + " " + cli.OneLine(judged.CallID, 100)
 }
 
 func firstText(object string) (text string) {

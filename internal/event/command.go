@@ -7,6 +7,14 @@ type Action string
 const (
 	// Prompt starts a turn of the main agent.
 	Prompt Action = "prompt"
+	// Steer and Queue are like Prompt while the main agent is idle. Otherwise the text
+	// reaches it after its current round, or once it is done.
+	Steer Action = "steer"
+	Queue Action = "queue"
+	// HandOff takes one of the steps that the main agent has offered.
+	HandOff Action = "handoff"
+	// Amend logs a title or a rewind.
+	Amend Action = "amend"
 	// Follow streams the events after a sequence number.
 	Follow Action = "follow"
 	// Respond settles an approval or a question. The first answer wins.
@@ -29,11 +37,16 @@ type Command struct {
 	Token  string `json:"token"`
 	Action Action `json:"action"`
 	Text   string `json:"text,omitempty"`
-	// Model, with a prompt, is the main agent's from then on.
-	Model  string  `json:"model,omitempty"`
-	After  int     `json:"after,omitempty"`
-	Answer *Answer `json:"answer,omitempty"`
-	Task   *Task   `json:"task,omitempty"`
+	// Choice, with a prompt, holds from then on.
+	Choice
+	// Label picks a handoff. The default is the first.
+	Label string `json:"label,omitempty"`
+	// Replaces is the Seq of a request that a prompt takes the place of, with all that followed.
+	Replaces int     `json:"replaces,omitempty"`
+	Event    *Event  `json:"event,omitempty"`
+	After    int     `json:"after,omitempty"`
+	Answer   *Answer `json:"answer,omitempty"`
+	Task     *Task   `json:"task,omitempty"`
 }
 
 // A Reply says whether a command was taken.

@@ -4,6 +4,8 @@
 package event
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"cinch/internal/config"
@@ -32,6 +34,9 @@ const (
 	TypeNotice     Type = "notice"
 	TypeCompaction Type = "compaction"
 	TypeStop       Type = "stop"
+	TypeTitle      Type = "title"
+	TypeMove       Type = "move"
+	TypeRewind     Type = "rewind"
 	// These two are live only: they have no Seq, and are not in the file.
 	TypeDelta    Type = "delta"
 	TypeProgress Type = "progress"
@@ -47,6 +52,7 @@ type Event struct {
 	Time   time.Time `json:"time"`
 	Type   Type      `json:"type"`
 
+	// Session is also the payload of a move, and Message that of a title.
 	Session *Session `json:"session,omitempty"`
 	Start   *Start   `json:"start,omitempty"`
 	Message *Message `json:"message,omitempty"`
@@ -56,26 +62,52 @@ type Event struct {
 	Answer     *Answer     `json:"answer,omitempty"`
 	Compaction *Compaction `json:"compaction,omitempty"`
 	Stop       *Stop       `json:"stop,omitempty"`
+	Rewind     *Rewind     `json:"rewind,omitempty"`
 	// Text is the payload of a notice, a delta and a progress report.
 	Text string `json:"text,omitempty"`
 }
 
 // Session opens every log.
 type Session struct {
-	Version   int    `json:"version"`
-	ID        string `json:"id"`
+	Version int    `json:"version"`
+	ID      string `json:"id"`
+	Place
+}
+
+// A Place is where a session works.
+type Place struct {
 	Workspace string `json:"workspace"`
+	// Origin is the user's own checkout, if Workspace is a worktree made for the session.
+	Origin string `json:"origin,omitempty"`
+}
+
+// Home is the folder to which the user would say that the session belongs.
+func (p Place) Home() string { return cmp.Or(p.Origin, p.Workspace) }
+
+// A Rewind takes the main agent back to how it was before a request. The log keeps what it drops.
+type Rewind struct {
+	// Request is the Seq of that request. 0 takes the latest rewind back.
+	Request int `json:"request"`
 }
 
 // Start opens an agent's history, with all that precedes the messages in a request.
 // A later one changes that, and keeps the messages.
 type Start struct {
 	// Parent is the id of the agent that delegated, if one did.
-	Parent      string     `json:"parent,omitempty"`
-	Description string     `json:"description,omitempty"`
-	Model       string     `json:"model"`
-	System      string     `json:"system"`
-	Tools       []ToolSpec `json:"tools"`
+	Parent      string `json:"parent,omitempty"`
+	Description string `json:"description,omitempty"`
+	Name        string `json:"name,omitempty"`
+	Model       string `json:"model"`
+	// Chosen is what the user's next request gets. A prompt file or an agent may have had its own way in this one.
+	Chosen Choice     `json:"chosen,omitzero"`
+	System string     `json:"system"`
+	Tools  []ToolSpec `json:"tools"`
+}
+
+// A Choice is an agent's name and a model's.
+type Choice struct {
+	Agent string `json:"agent,omitempty"`
+	Model string `json:"model,omitempty"`
 }
 
 // A Compaction shortens an agent's context. The log keeps all that it takes out.
@@ -94,6 +126,8 @@ type Judged struct {
 	Tool    string          `json:"tool"`
 	Effects []effect.Effect `json:"effects"`
 	policy.Verdict
+	// Warning tells whoever is asked what of the call could not be undone.
+	Warning string `json:"warning,omitempty"`
 }
 
 // A Question is a form that a server puts to the user.
@@ -123,6 +157,7 @@ const (
 	Done        Reason = "done"
 	Failed      Reason = "failed"
 	OutOfBudget Reason = "budget"
+	Blocked     Reason = "blocked"
 	Interrupted Reason = "interrupted"
 )
 
@@ -132,6 +167,19 @@ type Stop struct {
 	// Answer is the last thing that the agent said in this turn.
 	Answer string `json:"answer,omitempty"`
 	Error  string `json:"error,omitempty"`
+	// Plan is the file that holds the agent's plan, if it makes one.
+	Plan     string    `json:"plan,omitempty"`
+	Handoffs []Handoff `json:"handoffs,omitempty"`
+}
+
+// A Handoff is a next step that an agent offers when it is done.
+type Handoff struct {
+	Label  string `json:"label"`
+	Agent  string `json:"agent"`
+	Prompt string `json:"prompt"`
+	Model  string `json:"model,omitempty"`
+	// Send means that the prompt is sent as it is, rather than offered for editing.
+	Send bool `json:"send,omitempty"`
 }
 
 // InterruptedResult is the result of a call that was cut short.
@@ -141,9 +189,15 @@ const InterruptedResult = "Interrupted; its effects are unknown."
 func (e Event) IsWhole() bool {
 	has, isKnown := map[Type]bool{
 		TypeSession: e.Session != nil, TypeStart: e.Start != nil, TypeMessage: e.Message != nil, TypeVerdict: e.Judged != nil, TypeApproval: e.Judged != nil,
+		TypeTitle: e.Message != nil, TypeMove: e.Session != nil, TypeRewind: e.Rewind != nil,
 		TypeQuestion: e.Question != nil, TypeAnswer: e.Answer != nil, TypeCompaction: e.Compaction != nil, TypeStop: e.Stop != nil,
 	}[e.Type]
 	return has || !isKnown
+}
+
+// Equal reports whether another start would add nothing.
+func (s *Start) Equal(other Start) bool {
+	return s.Name == other.Name && s.Model == other.Model && s.Chosen == other.Chosen && s.System == other.System && slices.EqualFunc(s.Tools, other.Tools, ToolSpec.Equal)
 }
 
 // Equal reports whether a model would be told the same.

@@ -24,6 +24,8 @@ type Message struct {
 	// Context is what the host adds before a user's own words.
 	Context string  `json:"context,omitempty"`
 	Images  []Image `json:"images,omitempty"`
+	// Instructions are the paths of the instruction files that Context gives or points to.
+	Instructions []string `json:"instructions,omitempty"`
 
 	// Of the assistant:
 	Calls     []Call `json:"calls,omitempty"`

@@ -1,13 +1,21 @@
 package event
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"time"
 
 	"cinch/internal/effect"
+	"cinch/internal/policy"
 )
+
+const maxTouched = 200
 
 // State is what a session's events add up to. Its zero value is ready to use.
 type State struct {
+	Place
+	Title  string
 	Agents map[string]*Agent
 	// Open holds the approvals and questions that await an answer, by Seq.
 	Open map[int]Event
@@ -27,7 +35,7 @@ type Agent struct {
 	Start    *Start
 	Messages []*Message
 	// Requests are all that the user has said, whether or not it is still among the messages.
-	Requests []*Message
+	Requests []Request
 	// Answered counts the first of those, after which the agent has ended a turn.
 	Answered int
 	// Todos is its latest todo list.
@@ -36,6 +44,31 @@ type Agent struct {
 	Last int
 	// Calls counts its tool calls.
 	Calls int
+	// Touched has the effects of its latest calls, and Acted is when it last spoke or got a result.
+	Touched [][]effect.Effect
+	Acted   time.Time
+	// IsWorking holds from the first event of a turn to its Stop, which is then kept.
+	IsWorking bool
+	Stop      *Stop
+	// Handoffs are those offered since the last request.
+	Handoffs []Handoff
+	// Workspace is where the session was at its last request.
+	Workspace string
+	// Rewinds counts how often the messages have been set back, or forward again.
+	Rewinds int
+
+	// rested is the agent before this turn, until the turn has its request.
+	rested *Agent
+	// undone is the agent before the latest rewind, until there is a new request.
+	undone *Agent
+}
+
+// A Request is something that the user has said.
+type Request struct {
+	*Message
+	Seq    int
+	Chosen Choice
+	before *Agent
 }
 
 // Apply adds the next event. It changes no slice that an [Agent] had before, so a
@@ -50,11 +83,28 @@ func (s *State) Apply(e Event) {
 		s.Agents[e.Agent] = agent
 	}
 	agent.Last = max(agent.Last, e.Seq)
+	if (e.Type == TypeStart || e.Type == TypeMessage) && !agent.IsWorking {
+		agent.rested, agent.IsWorking = new(*agent), true
+	}
 	switch e.Type {
+	case TypeSession, TypeMove:
+		s.Place = e.Session.Place
+	case TypeTitle:
+		s.Title = e.Message.Text
+		s.charge(e.Agent, e.Message)
+	case TypeRewind:
+		agent.rewind(e.Rewind.Request)
+	case TypeStop:
+		agent.stop(e.Stop)
+	case TypeVerdict:
+		if e.Judged.Decision != policy.Deny {
+			agent.Touched = append(agent.Touched[max(0, len(agent.Touched)+1-maxTouched):], e.Judged.Effects)
+		}
 	case TypeStart:
 		agent.Start = e.Start
 	case TypeMessage:
-		agent.add(e.Message)
+		agent.add(e.Seq, e.Message, s.Workspace)
+		agent.Acted = e.Time
 		s.charge(e.Agent, e.Message)
 	case TypeCompaction:
 		agent.Messages = e.Compaction.Of(agent.Messages)
@@ -66,11 +116,53 @@ func (s *State) Apply(e Event) {
 	}
 }
 
-func (a *Agent) add(m *Message) {
-	a.Messages, a.Calls = append(a.Messages, m), a.Calls+len(m.Calls)
-	if m.Role == User && m.Text != "" {
-		a.Requests = append(a.Requests, m)
+func (a *Agent) stop(stop *Stop) {
+	if a.IsWorking, a.Stop, a.rested = false, stop, nil; stop.Handoffs != nil {
+		a.Handoffs = stop.Handoffs
 	}
+	if stop.Reason == Done && len(a.Messages) > 0 && a.Messages[len(a.Messages)-1].Role == Tool { // a call has ended the turn
+		a.Answered = len(a.Requests)
+	}
+}
+
+// RequestNumber returns the Seq of the request that a user knows by its place, counting from 1.
+func (a Agent) RequestNumber(number int) (seq int, err error) {
+	if number < 1 || number > len(a.Requests) {
+		return 0, fmt.Errorf("there is no request %d, as the session has %d; see 'cinch sessions show'", number, len(a.Requests))
+	}
+	return a.Requests[number-1].Seq, nil
+}
+
+// CanRewind reports whether a [Rewind] to a request would do anything.
+func (a *Agent) CanRewind(request int) bool { return a.rewound(request) != nil }
+
+func (a *Agent) rewound(request int) *Agent {
+	if at := slices.IndexFunc(a.Requests, func(r Request) bool { return r.Seq == request }); at >= 0 {
+		then := *a.Requests[at].before
+		then.undone = new(*a)
+		return &then
+	} else if request != 0 {
+		return nil
+	}
+	return a.undone
+}
+
+func (a *Agent) rewind(request int) {
+	if then := a.rewound(request); then != nil {
+		now := *a
+		*a = *then
+		a.Messages, a.Requests, a.Touched = slices.Clip(a.Messages), slices.Clip(a.Requests), slices.Clip(a.Touched)
+		a.Start = cmp.Or(a.Start, now.Start) // which holds the choice of agent
+		a.Last, a.Calls, a.IsWorking, a.Rewinds = now.Last, now.Calls, false, now.Rewinds+1
+	}
+}
+
+func (a *Agent) add(seq int, m *Message, workspace string) {
+	if m.Role == User && m.Text != "" {
+		a.Requests = append(a.Requests, Request{m, seq, cmp.Or(a.Start, &Start{}).Chosen, cmp.Or(a.rested, new(*a))})
+		a.rested, a.undone, a.Handoffs, a.Workspace = nil, nil, nil, workspace
+	}
+	a.Messages, a.Calls = append(a.Messages, m), a.Calls+len(m.Calls)
 	if m.Role == Assistant && len(m.Calls) == 0 && !m.Cut {
 		a.Answered = len(a.Requests)
 	}

@@ -72,6 +72,9 @@ func (p Policy) access(e effect.Effect, script *effect.Script) act {
 		a.floor = builtIn(p.withoutApproval(), "%s is part of cinch's own settings or state", name)
 		a.floor.Firm = true
 	}
+	if (e.Kind == effect.Write || e.Presumed) && p.spares(e.Path) {
+		a.floor = p.spared()
+	}
 	return a
 }
 
@@ -88,6 +91,8 @@ func (p Policy) usualRead(e effect.Effect, name string, sandboxed bool) Verdict 
 	switch {
 	case e.Link != "" && sensitiveFiles(e.Link):
 		return builtIn(Ask, "%s, which leads to %s, is a sensitive file", p.ws.Name(e.Link), name)
+	case !sensitiveFiles(e.Path) && p.isReadable(e.Path):
+		return builtIn(Allow, "it reads a skill, an instruction or a note of this session")
 	case sensitiveFiles(e.Path) || workspace.Within(p.folders().state, e.Path):
 		return builtIn(Ask, "%s is a sensitive file, which may hold secrets", name)
 	case p.ws.Contains(e.Path):
@@ -134,6 +139,10 @@ func (p Policy) outside(name string) Verdict {
 // from the agents of other projects.
 func (p Policy) isJobLog(path string) bool { return filepath.Dir(path) == p.folders().jobLogs }
 
+func (p Policy) isReadable(path string) bool {
+	return !p.ws.Contains(path) && (workspace.IsUserSkill(path) || slices.ContainsFunc(p.Readable, func(dir string) bool { return workspace.Within(dir, path) }))
+}
+
 // isHomeDotfile matters where a user has made the home folder a root.
 func (p Policy) isHomeDotfile(path string) bool {
 	home := p.folders().home
@@ -142,7 +151,7 @@ func (p Policy) isHomeDotfile(path string) bool {
 }
 
 func (p Policy) altersCinch(e effect.Effect) bool {
-	if e.Kind == effect.Read && (!e.Presumed || p.isJobLog(e.Path)) {
+	if e.Kind == effect.Read && (!e.Presumed || p.isJobLog(e.Path) || workspace.IsUserSkill(e.Path)) {
 		return false
 	}
 	path := strings.ToLower(e.Path)

@@ -21,6 +21,8 @@ const (
 	Client Level = "client"
 	// Bypass answers every question with yes, but for the firm ones.
 	Bypass Level = "bypass"
+	// Autopilot is a name that a host takes for Bypass, and acts on by itself.
+	Autopilot Level = "autopilot"
 )
 
 // A Policy is everything that bears on a decision. Make one with [New].
@@ -33,6 +35,10 @@ type Policy struct {
 	VSCode  []AutoApprove
 	// NamedByConfig reports whether agent config would run the file at a path.
 	NamedByConfig func(path string) bool
+	// Readable lists real paths outside the workspace that are there for the agent to read.
+	Readable []string
+	// Spared is a folder that nothing may change: the checkout that a worktree stands in for.
+	Spared string
 
 	ws      workspace.Workspace
 	folders func() ownFolders
@@ -133,7 +139,7 @@ func (p Policy) decide(tool string, a act) Verdict {
 		}
 	}
 	if p.Level == Bypass && v.Decision == Ask {
-		v = Verdict{Decision: Allow, Reason: "approvals are bypassed", Source: "--permission bypass"}
+		v = Verdict{Decision: Allow, Reason: "approvals are bypassed", Source: "--permission"}
 	}
 	for _, floor := range []Verdict{p.byPossibleRules(a), a.floor} {
 		if floor.Decision != "" && floor.Decision.strictness() >= v.Decision.strictness() && v.Decision != Deny {
@@ -211,7 +217,18 @@ func (p Policy) command(script *effect.Script, command effect.Command) act {
 	if p.Sandbox && !script.Sandboxed && !command.ReadOnly {
 		a.floor = leavesSandbox(a.name)
 	}
+	if !command.ReadOnly && p.spares(script.Dir) {
+		a.floor = p.spared()
+	}
 	return a
+}
+
+func (p Policy) spares(path string) bool {
+	return workspace.Within(p.Spared, path) && !p.ws.Contains(path)
+}
+
+func (p Policy) spared() Verdict {
+	return Verdict{Decision: Deny, Reason: "that could change the main checkout; work in " + p.ws.Dir, Source: "--worktree"}
 }
 
 func leavesSandbox(subject string) Verdict {

@@ -70,6 +70,21 @@ func builtIn(decision Decision, format string, args ...any) Verdict {
 	return Verdict{Decision: decision, Reason: fmt.Sprintf(format, args...), Source: BuiltIn}
 }
 
+// Heeding returns the verdict once a hook has had its say. A hook may tighten any, and may
+// answer a question that no rule asked and that bypass would answer too.
+func (v Verdict) Heeding(hook Verdict) Verdict {
+	switch {
+	case hook.Decision.strictness() > v.Decision.strictness():
+		hook.Firm = true
+		return hook
+	case hook.Decision == Ask && v.Decision == Ask:
+		v.Firm, v.Allow = true, nil
+	case hook.Decision == Allow && v.Decision == Ask && v.Source == BuiltIn && !v.Firm:
+		return hook
+	}
+	return v
+}
+
 // Grounds is the reason, with the rule and where that came from.
 func (v Verdict) Grounds() string {
 	switch {

@@ -9,12 +9,23 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
 
-// AgentVariable is set for every command that an agent runs.
+// AgentVariable is set for every command that an agent runs, to [AgentValue].
 const AgentVariable = "CINCH_AGENT"
+
+// Nesting is how many agents' commands lie above this process.
+func Nesting() int {
+	value := os.Getenv(AgentVariable)
+	depth, _ := strconv.Atoi(value)
+	return max(depth, min(1, len(value)))
+}
+
+// AgentValue is the [Nesting] of this process's commands.
+func AgentValue() string { return strconv.Itoa(Nesting() + 1) }
 
 // InputPrefix begins the name of each variable that gives an MCP server's input. Those
 // are kept as close as model keys.
@@ -51,7 +62,7 @@ func isKey(entry string) bool {
 // baseVariables are what any program needs in order to start.
 var baseVariables = []string{
 	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "LC_ALL", "LC_CTYPE",
-	"XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
+	"XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR", AgentVariable,
 	"SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "PATHEXT", "TEMP", "TMP", "USERPROFILE", "USERNAME",
 	"APPDATA", "LOCALAPPDATA", "PROGRAMFILES",
 }

@@ -53,7 +53,7 @@ func Main(server Server) {
 			return s.serve(cmd.Context(), stdio.Transport{In: io.NopCloser(os.Stdin), Out: os.Stdout, Serves: true})
 		},
 	}
-	s.flags.Register(cmd.Flags(), policy.Client, "if the client prompts for commands and URLs by itself")
+	s.flags.Register(cmd.Flags(), "client, if the client prompts for commands and URLs by itself", policy.Client)
 	cmd.CompletionOptions.DisableDefaultCmd = true
 	cmd.AddCommand(server.Commands...)
 	cli.Main(cmd)

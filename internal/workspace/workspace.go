@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -33,7 +34,12 @@ type Workspace struct {
 	Fence []string
 	// Readable lists folders beyond the fence that may be read, besides the job logs.
 	Readable []string
+	// Origin is the user's own checkout, if Dir is a worktree that stands in for it.
+	Origin string
 }
+
+// Home is the folder for which the user has given trust and approvals.
+func (w Workspace) Home() string { return cmp.Or(w.Origin, w.Dir) }
 
 // New returns the workspace made of the given folders.
 func New(roots ...string) (Workspace, error) {
@@ -151,13 +157,20 @@ func (w Workspace) Resolve(name string) (Path, error) {
 	return path, w.fenced(path.Real)
 }
 
-// ResolveToRead is like Resolve, but lets job logs and readable folders through the fence.
+// ResolveToRead is like Resolve, but lets job logs, skills and readable folders through the fence.
 func (w Workspace) ResolveToRead(name string) (Path, error) {
 	path, err := w.Resolve(name)
-	if err != nil && path.Real != "" && (Within(Real(xdg.JobLogs()), path.Real) || withinAny(w.Readable, path.Real)) {
+	if err != nil && path.Real != "" && (Within(Real(xdg.JobLogs()), path.Real) || IsUserSkill(path.Real) || withinAny(w.Readable, path.Real)) {
 		return path, nil
 	}
 	return path, err
+}
+
+// IsUserSkill reports whether a real path lies in one of the folders for the user's own skills.
+func IsUserSkill(path string) bool {
+	return strings.Contains(path, "skills") && slices.ContainsFunc(xdg.Skills(), func(dir string) bool {
+		return Within(filepath.Join(Real(filepath.Dir(dir)), "skills"), path)
+	})
 }
 
 // ResolveEntry is like Resolve, but a final link is itself the path. That is

@@ -29,6 +29,15 @@ func ConfigHome() string { return base("XDG_CONFIG_HOME", ".config") }
 // Config holds the files that the user writes for cinch.
 func Config() string { return filepath.Join(ConfigHome(), "cinch") }
 
+// Skills lists the usual folders for a user's own skills.
+func Skills() []string {
+	dirs := []string{Config(), ExpandHome("~/.copilot"), ExpandHome("~/.agents"), ExpandHome("~/.claude")}
+	for i, dir := range dirs {
+		dirs[i] = filepath.Join(dir, "skills")
+	}
+	return dirs
+}
+
 // State holds what must last: sessions, approvals and the write journal.
 func State() string { return filepath.Join(base("XDG_STATE_HOME", ".local/state"), "cinch") }
 

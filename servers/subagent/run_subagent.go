@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"time"
 
 	"cinch/internal/cli"
-	"cinch/internal/client"
 	"cinch/internal/effect"
 	"cinch/internal/event"
 	"cinch/internal/serverkit"
@@ -19,7 +17,7 @@ import (
 type runSubagentArgs struct {
 	Prompt      string `json:"prompt"`
 	Description string `json:"description" doc:"3 to 5 words, for the user"`
-	AgentName   string `json:"agentName,omitempty" doc:"Explore is read-only"`
+	AgentName   string `json:"agentName,omitempty" doc:"Explore only reads"`
 	Model       string `json:"model,omitempty"`
 }
 
@@ -42,65 +40,24 @@ func (s *server) runSubagent() serverkit.Tool {
 }
 
 func (s *server) run(ctx context.Context, call *serverkit.Call, task event.Task) (serverkit.Step, error) {
-	select {
-	case s.slots <- struct{}{}:
-		defer func() { <-s.slots }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	session, err := s.session(ctx, call)
+	caller := s.callers.For(call)
+	session, err := caller.session(ctx, call)
 	if err != nil {
 		return nil, err
 	}
-	var state event.State
-	var notices string
-	for e, err := range session.Stream(ctx, event.Command{Action: event.Delegate, Task: &task}) {
-		switch state.Apply(e); {
-		case err != nil:
-			return nil, err
-		case e.Type == event.TypeStop:
-			return result(*e.Stop, notices), nil
-		case e.Type == event.TypeNotice && e.Agent == event.MainAgent:
-			notices += "\n[cinch: " + e.Text + "]"
-		case e.Type == event.TypeVerdict:
-			call.Progress(ctx, state.Activity(e, call.Workspace))
-		case call.Grant == nil && (e.Type == event.TypeApproval || e.Type == event.TypeQuestion):
-			if err := relay(ctx, call, session, task, e); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return nil, errors.New("The subagent's session ended early. What it changed is unknown.")
+	return s.await(ctx, call, fmt.Sprint(caller.started.Add(1)), startChild(session, task, caller.slots()))
 }
 
-// relay asks through the client. Under cinch's host there is no need: the
-// child's questions are in the log that the user follows.
-func relay(ctx context.Context, call *serverkit.Call, session client.Session, task event.Task, e event.Event) error {
-	answer := event.Answer{To: e.Seq}
-	var err error
-	if e.Type == event.TypeApproval {
-		who := fmt.Sprintf("%s, for the subagent %q", e.Judged.Tool, task.Description)
-		answer.Scope, err = call.AskUser(ctx, who, e.Judged.Effects, e.Judged.Verdict)
-		answer.Accepted = err == nil
-	} else {
-		var filled *mcp.ElicitResult
-		if filled, err = call.Elicit(ctx, &mcp.ElicitParams{Message: e.Question.Message, RequestedSchema: e.Question.Schema}); err == nil {
-			answer.Accepted, answer.Content = filled.Action == "accept", filled.Content
-		}
+// await follows a child to its end under cinch's host, and for a while under other clients.
+func (s *server) await(ctx context.Context, call *serverkit.Call, id string, c *child) (serverkit.Step, error) {
+	var patience <-chan time.Time
+	if call.Grant == nil {
+		patience = time.After(s.patience)
 	}
-	if err != nil {
-		answer.Reason = err.Error()
+	if step, err := c.follow(ctx, call, patience); step != nil || err != nil {
+		c.cancel()
+		return step, err
 	}
-	return session.Send(ctx, event.Command{Action: event.Respond, Answer: &answer})
-}
-
-func result(stop event.Stop, notices string) serverkit.Result {
-	if stop.Reason == event.Done {
-		return serverkit.Result{Text: cmp.Or(stop.Answer, "[The subagent finished without an answer.]") + notices}
-	}
-	text := fmt.Sprintf("[The subagent stopped before it was done: %s]", cmp.Or(stop.Error, string(stop.Reason)))
-	if stop.Answer != "" {
-		text += "\nThe last thing that it said:\n" + stop.Answer
-	}
-	return serverkit.Result{Text: text + notices, Failed: true}
+	s.callers.For(call).unfollowed.Store(id, c)
+	return serverkit.Result{Text: fmt.Sprintf("[The subagent is still working. Call wait_for_subagent with the id %q.]", id)}, nil
 }

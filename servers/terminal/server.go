@@ -26,7 +26,7 @@ var quietVariables = map[string]string{
 	"PAGER": "cat", "GIT_PAGER": "cat", "GH_PAGER": "cat", "MANPAGER": "cat", "SYSTEMD_PAGER": "cat", "AWS_PAGER": "",
 	"EDITOR": "false", "VISUAL": "false", "GIT_EDITOR": "true", "GIT_SEQUENCE_EDITOR": "true",
 	"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS": "", "GCM_INTERACTIVE": "never",
-	"TERM": "dumb", proc.AgentVariable: "1",
+	"TERM": "dumb", proc.AgentVariable: proc.AgentValue(),
 }
 
 type server struct {

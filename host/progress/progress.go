@@ -1,7 +1,10 @@
-package host
+// Package progress tells a terminal, line by line, what a session does.
+package progress
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -14,8 +17,8 @@ import (
 	"cinch/internal/workspace"
 )
 
-// printEvents prints what the log's file holds.
-func printEvents(out io.Writer, events iter.Seq[event.Event]) error {
+// PrintEvents prints what the log's file holds.
+func PrintEvents(out io.Writer, events iter.Seq[event.Event]) error {
 	encoder := json.NewEncoder(out)
 	for e := range events {
 		if e.Seq == 0 {
@@ -28,26 +31,57 @@ func printEvents(out io.Writer, events iter.Seq[event.Event]) error {
 	return nil
 }
 
-// printProgress prints a line for each thing that an agent does.
-func printProgress(out io.Writer, ws workspace.Workspace, events iter.Seq[event.Event]) {
+// Print prints a line for each thing that an agent does.
+func Print(out io.Writer, ws workspace.Workspace, events iter.Seq[event.Event]) {
 	var state event.State
 	for e := range events {
 		state.Apply(e)
-		line := progressLine(ws, e, &state)
-		if start := state.Agents[e.Agent].Start; line != "" && e.Agent != event.MainAgent && start != nil {
-			line = "  [" + start.Description + "] " + line
-		}
-		if line != "" {
-			fmt.Fprintln(out, cli.Printable(line))
-		}
+		PrintLine(out, ws, e, &state)
 	}
 }
 
-// printNotices prints only what the user should know.
-func printNotices(events iter.Seq[event.Event]) {
+// PrintLine is for one event, which the state has had.
+func PrintLine(out io.Writer, ws workspace.Workspace, e event.Event, state *event.State) {
+	line := progressLine(ws, e, state)
+	if start := state.Agents[e.Agent].Start; line != "" && e.Agent != event.MainAgent && start != nil {
+		line = "  [" + cmp.Or(start.Description, start.Name) + "] " + line
+	}
+	if line != "" {
+		fmt.Fprintln(out, cli.Printable(line))
+	}
+}
+
+// Conclude says what the user can do next, and returns the error that the last stop amounts to.
+func Conclude(id string, ws workspace.Workspace, stop event.Stop) error {
+	if stop.Plan != "" {
+		cli.Notice("the plan is in " + stop.Plan + ", where you can edit it")
+	}
+	for i, handoff := range stop.Handoffs {
+		flag := "--handoff"
+		if i > 0 {
+			flag += "='" + strings.ReplaceAll(handoff.Label, "'", `'\''`) + "'"
+		}
+		cli.Notice(fmt.Sprintf("%s (%s): cinch run --resume %s %s", handoff.Label, handoff.Agent, id, flag))
+	}
+	if ws.Origin != "" && workspace.IsFolder(ws.Dir) {
+		cli.Notice(fmt.Sprintf("the work is in %s; see it with 'cinch diff %s', and take it with 'cinch apply %[2]s'", ws.Dir, id))
+	}
+	switch stop.Reason {
+	case event.Done:
+		return nil
+	case event.Interrupted:
+		return cli.Exit{Status: cli.Interrupted, Err: errors.New("the session was stopped")}
+	case event.Failed:
+		return errors.New(stop.Error)
+	}
+	return cli.Exit{Status: cli.Blocked, Err: fmt.Errorf("%s\nTo go on: cinch run --resume %s PROMPT", stop.Error, id)}
+}
+
+// PrintNotices prints only what the user should know.
+func PrintNotices(events iter.Seq[event.Event]) {
 	for e := range events {
 		if e.Type == event.TypeNotice {
-			printNotice(e.Text)
+			cli.Notice(e.Text)
 		}
 	}
 }
@@ -86,7 +120,9 @@ func progressLine(ws workspace.Workspace, e event.Event, state *event.State) str
 		return "cinch: summarised " + cli.Count(e.Compaction.Replaced, "message") + ", to make room"
 	case e.Type == event.TypeCompaction:
 		return "cinch: dropped " + cli.Count(len(e.Compaction.Pruned), "old result") + ", to make room"
-	case m == nil:
+	case e.Type == event.TypeStart && e.Agent != event.MainAgent && len(state.Agents[e.Agent].Messages) == 0:
+		return e.Start.Name + " on " + e.Start.Model
+	case e.Type != event.TypeMessage:
 	case m.Role == event.Assistant && len(m.Calls) > 0:
 		return strings.TrimSpace(m.Text)
 	case m.Role == event.Assistant && strings.TrimSpace(m.Text) == "":

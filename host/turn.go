@@ -1,0 +1,134 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cinch/host/hooks"
+	"cinch/host/loop"
+	"cinch/host/session"
+	"cinch/internal/event"
+)
+
+// runTurn serves the main agent and its children alike.
+func (h *host) runTurn(ctx context.Context, turn session.Turn) event.Stop {
+	if h.active.Add(1) == 1 { // the limits are for a turn with all its children
+		h.budget.Reset()
+		h.delegated.Store(0)
+		h.halt.Store(nil)
+	}
+	defer h.active.Add(-1)
+	var err error
+	if turn.Replaces != 0 {
+		turn, err = h.replace(ctx, turn)
+	} else if turn.HandsOff {
+		turn, err = h.handOff(turn, h.session.Log.Agent(turn.Agent).Handoffs)
+	}
+	if err != nil {
+		return loop.Stopped(ctx, "", err)
+	}
+	for visited := []string(nil); ; {
+		stop, next := h.runAgent(ctx, turn)
+		if next == nil || slices.Contains(visited, next.Agent) {
+			return stop
+		}
+		h.plainAgent().notify("autopilot hands off to " + next.Agent)
+		turn, _ = h.handOff(session.Turn{Agent: turn.Agent}, []event.Handoff{*next})
+		visited = append(visited, next.Agent)
+	}
+}
+
+// runAgent also returns the handoff that autopilot takes, if there is one.
+func (h *host) runAgent(ctx context.Context, turn session.Turn) (stop event.Stop, next *event.Handoff) {
+	c, err := h.conversationFor(ctx, turn)
+	if err == nil {
+		err = c.updateStart()
+	}
+	if err != nil {
+		return loop.Stopped(ctx, "", err), nil
+	}
+	if !c.isChild() {
+		h.hasRun.Store(true)
+	}
+	h.working.Store(c.id, c.agent)
+	defer h.working.Delete(c.id)
+	if c.compactsOnRequest = turn.Compacts; turn.Compacts {
+		return loop.Stopped(ctx, "", c.untilItFits(func() error { return c.window.Compact(ctx, turn.Prompt) })), nil
+	}
+	if err := c.recordRequest(ctx, turn); err != nil {
+		return loop.Stopped(ctx, "", err), nil
+	}
+	c.startTitle(turn.Prompt)
+	planBefore := c.readPlan()
+	review := &review{conversation: c}
+	stop = loop.Loop{Ask: c.ask, Route: c.route, Record: c.record, Ended: review.ended, Review: review.objection}.Run(ctx)
+	if stop.Reason == event.Failed {
+		c.fire(ctx, hooks.Event{Kind: hooks.ErrorOccurred, Text: stop.Error})
+	}
+	if stop.Reason != event.Done || c.isChild() {
+		return stop, nil
+	}
+	if stop.Handoffs = c.role.Handoffs; c.role.Plans {
+		stop.Plan = c.keepPlan(planBefore, stop.Answer)
+	}
+	return stop, c.automaticHandoff()
+}
+
+func (h *host) conversationFor(ctx context.Context, turn session.Turn) (*conversation, error) {
+	newAgent := h.newChild
+	if turn.Agent == event.MainAgent {
+		newAgent = h.newMain
+	}
+	a, err := newAgent(turn)
+	if err != nil {
+		return nil, err
+	}
+	return a.openConversation(ctx, event.Start{Parent: turn.Parent, Description: turn.Description})
+}
+
+func (a agent) automaticHandoff() *event.Handoff {
+	at := slices.IndexFunc(a.role.Handoffs, func(h event.Handoff) bool { return h.Send })
+	if a.role.Plans && len(a.role.Handoffs) > 0 {
+		at = max(at, 0)
+	}
+	if at < 0 || !a.isOnAutopilot() {
+		return nil
+	}
+	return &a.role.Handoffs[at]
+}
+
+// handOff turns the choice of a handoff into a request. The user's own words follow its prompt.
+func (h *host) handOff(turn session.Turn, offered []event.Handoff) (session.Turn, error) {
+	var labels []string
+	for _, handoff := range offered {
+		if labels = append(labels, handoff.Label); turn.Label != "" && !strings.EqualFold(turn.Label, handoff.Label) {
+			continue
+		}
+		turn.Prompt, turn.AgentName = strings.TrimSpace(cmp.Or(handoff.Prompt, handoff.Label)+"\n\n"+turn.Prompt), handoff.Agent
+		if a := h.plainAgent(); turn.Model == "" && handoff.Model != "" {
+			a.chosen = h.choose(turn)
+			turn.Model = a.modelFor("the handoff "+handoff.Label, []string{handoff.Model}, a.chosen.Model)
+		}
+		return turn, nil
+	}
+	if labels == nil {
+		return turn, errors.New("the last turn offered no handoff; to change the agent, use --agent")
+	}
+	return turn, fmt.Errorf("there is no handoff %q; there are: %s", turn.Label, strings.Join(labels, ", "))
+}
+
+// replace takes the files and the conversation back to before the request that a turn replaces.
+func (h *host) replace(ctx context.Context, turn session.Turn) (session.Turn, error) {
+	a := h.plainAgent()
+	requests := a.history().Requests
+	at := slices.IndexFunc(requests, func(r event.Request) bool { return r.Seq == turn.Replaces })
+	if at < 0 {
+		return turn, fmt.Errorf("event %d is no request of this conversation", turn.Replaces)
+	}
+	turn.AgentName = cmp.Or(turn.AgentName, h.options.agent, requests[at].Chosen.Agent)
+	return turn, a.log(event.Event{Type: event.TypeRewind, Rewind: &event.Rewind{Request: turn.Replaces}})
+}
