@@ -14,19 +14,26 @@ import (
 	"cinch/internal/policy"
 )
 
-const defaultAgent = "Agent"
+const defaultAgent, ownHarness = "Agent", "cinch"
 
 // choose prefers the turn's word. Flags and settings come next until the main agent has
 // run in this process, and from then on what it last had.
 func (h *host) choose(turn session.Turn) event.Choice {
-	first, second := event.Choice{Agent: h.options.agent, Model: h.settings.Model.Name}, event.Choice{}
+	first, second := event.Choice{Agent: h.options.agent, Model: h.settings.Model.Name, Harness: h.options.harness}, event.Choice{}
 	if h.session != nil {
 		second = cmp.Or(h.session.Log.Agent(event.MainAgent).Start, &event.Start{}).Chosen
 	}
 	if h.hasRun.Load() {
 		first, second = second, first
 	}
-	return event.Choice{Agent: cmp.Or(turn.AgentName, first.Agent, second.Agent, defaultAgent), Model: cmp.Or(turn.Model, first.Model, second.Model)}
+	chosen := event.Choice{
+		Agent: cmp.Or(turn.AgentName, first.Agent, second.Agent, defaultAgent), Model: cmp.Or(turn.Model, first.Model, second.Model),
+		Harness: cmp.Or(first.Harness, second.Harness),
+	}
+	if chosen.Harness == ownHarness {
+		chosen.Harness = ""
+	}
+	return chosen
 }
 
 // newMain makes the main agent for a turn. A prompt file has its way with the agent, the

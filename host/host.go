@@ -60,7 +60,7 @@ func Command() *cobra.Command {
 	}
 	root.AddCommand(runCommand(), serveCommand(), toolsCommand(), callCommand(), policyCommand(), trustCommand(), mcpCommand(), contextCommand(), doctorCommand())
 	root.AddCommand(slices.Concat(libraryCommands(), manage.Commands())...)
-	root.AddCommand(siblingCommand("memory", "List, show, edit and delete what agents have noted", "list"))
+	root.AddCommand(siblingCommand("memory", "List, show, edit and delete what agents have noted", "list"), siblingCommand("cloud", "Hand a task to GitHub Actions, and take the result"))
 	return root
 }
 
@@ -78,6 +78,7 @@ type host struct {
 	pool      *mcpclient.Pool
 	session   *session.Session
 	recorder  *changes.Recorder
+	harnesses harnesses
 	// aside is what runs beside the turns, for as long as asideLife.
 	aside     sync.WaitGroup
 	asideLife context.Context
@@ -172,6 +173,9 @@ func (h *host) openModel(name string) (*model.Model, error) {
 
 // checkModel leaves the choice to a resumed session's log, if none is set.
 func (h *host) checkModel() (err error) {
+	if h.choose(session.Turn{}).Harness != "" {
+		return h.checkHarness()
+	}
 	if h.settings.Model.Name != "" || !h.options.resumes() {
 		_, err = h.openModel(h.settings.Model.Name)
 	}
@@ -231,6 +235,7 @@ func (h *host) withSession(ctx context.Context, options session.Options, follow 
 	err = work()
 	return errors.Join(err, h.session.Close(func() {
 		defer time.AfterFunc(asideGrace, endAside).Stop()
+		h.harnesses.close()
 		h.pool.Close()
 		h.recorder.Close()
 		if h.hasStarted.Load() {

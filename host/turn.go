@@ -31,6 +31,9 @@ func (h *host) runTurn(ctx context.Context, turn session.Turn) event.Stop {
 	if err != nil {
 		return loop.Stopped(ctx, "", err)
 	}
+	if turn.Agent == event.MainAgent && h.choose(turn).Harness != "" {
+		return h.runHarness(ctx, turn)
+	}
 	for visited := []string(nil); ; {
 		stop, next := h.runAgent(ctx, turn)
 		if next == nil || slices.Contains(visited, next.Agent) {

@@ -18,8 +18,8 @@ type Agent struct {
 	Models []string `json:"models,omitempty"`
 	Effort string   `json:"-"`
 	// IsForUsers and IsForModels say who may choose it.
-	IsForUsers  bool      `json:"userInvocable"`
-	IsForModels bool      `json:"subagent"`
+	IsForUsers  bool            `json:"userInvocable"`
+	IsForModels bool            `json:"subagent"`
 	Handoffs    []event.Handoff `json:"handoffs,omitempty"`
 	// ReadOnly means that neither it nor its children can change the workspace.
 	ReadOnly bool `json:"readOnly,omitempty"`

@@ -37,9 +37,10 @@ func (l Limits) over(base Limits) Limits {
 
 // Settings are all layers of settings, merged.
 type Settings struct {
-	Model  Model
-	Policy policy.Policy
-	Search Search
+	Model     Model
+	Policy    policy.Policy
+	Search    Search
+	Harnesses map[string]Harness
 	// Limits has every field set.
 	Limits Limits
 	// Writable lists the folders outside the workspace that the sandbox may write.
@@ -62,8 +63,9 @@ type settingsFile struct {
 		Enabled  bool     `json:"enabled,omitempty"`
 		Writable []string `json:"writable,omitempty"`
 	} `json:"sandbox,omitzero"`
-	Search Search `json:"search,omitzero"`
-	Limits Limits `json:"limits,omitzero"`
+	Search    Search             `json:"search,omitzero"`
+	Limits    Limits             `json:"limits,omitzero"`
+	Harnesses map[string]Harness `json:"harnesses,omitempty"`
 	vscodeSettings
 }
 
@@ -72,6 +74,7 @@ func (s settingsFile) split() (tightening, loosening settingsFile) {
 	tightening = s
 	tightening.Model, loosening.Model = Model{}, s.Model
 	tightening.Search, loosening.Search = Search{}, s.Search
+	tightening.Harnesses, loosening.Harnesses = nil, s.Harnesses
 	tightening.Limits, loosening.Limits = Limits{}, s.Limits
 	tightening.Permissions.Allow, loosening.Permissions.Allow = nil, s.Permissions.Allow
 	tightening.Sandbox, loosening.Sandbox = loosening.Sandbox, s.Sandbox // in it, commands run unasked
@@ -137,6 +140,7 @@ func (s *Settings) add(f file, layer settingsFile) error {
 		s.Policy = s.Policy.With(rules...)
 	}
 	s.Model, s.Limits = layer.over(s.Model), layer.Limits.over(s.Limits)
+	s.Harnesses = mergeMaps(layer.Harnesses, s.Harnesses, replace)
 	s.Search = Search{cmp.Or(layer.Search.Model, s.Search.Model), cmp.Or(layer.Search.CacheMiB, s.Search.CacheMiB)}
 	s.Policy.VSCode = append(s.Policy.VSCode, layer.autoApprove(f.path))
 	s.Policy.Sandbox = s.Policy.Sandbox || layer.Sandbox.Enabled

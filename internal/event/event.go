@@ -104,10 +104,11 @@ type Start struct {
 	Tools  []ToolSpec `json:"tools"`
 }
 
-// A Choice is an agent's name and a model's.
+// A Choice is an agent's name and a model's, and that of another harness if one runs in cinch's place.
 type Choice struct {
-	Agent string `json:"agent,omitempty"`
-	Model string `json:"model,omitempty"`
+	Agent   string `json:"agent,omitempty"`
+	Model   string `json:"model,omitempty"`
+	Harness string `json:"harness,omitempty"`
 }
 
 // A Compaction shortens an agent's context. The log keeps all that it takes out.
