@@ -3,7 +3,17 @@ package changes
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
 
+	"github.com/gofrs/flock"
+
+	"cinch/host/changes/store"
+	"cinch/host/changes/tree"
 	"cinch/internal/effect"
 	"cinch/internal/workspace"
 )
@@ -28,20 +38,126 @@ type Options struct {
 }
 
 // A Recorder takes one session's checkpoints. It is safe for concurrent use.
-type Recorder struct{}
+type Recorder struct {
+	options Options
+
+	mutex sync.Mutex
+	// lock and observer are set by the first call.
+	lock *flock.Flock
+	*observer
+	// overdue are calls whose end could not be recorded.
+	overdue []*openCall
+	told    map[tree.Kind]bool
+}
 
 // NewRecorder touches nothing.
-func NewRecorder(options Options) *Recorder { return &Recorder{} }
+func NewRecorder(options Options) *Recorder {
+	return &Recorder{options: options, told: map[tree.Kind]bool{}}
+}
 
 // Uncovered says, for a person who is asked to approve them, what of some effects could
 // not be undone. It is empty if nothing is known to be lost.
-func (r *Recorder) Uncovered(effects []effect.Effect) string { return "" }
+func (r *Recorder) Uncovered(effects []effect.Effect) string {
+	return sayUncovered(r.options.Workspace, foresee(r.options.Workspace, effects, true))
+}
 
 // Begin stores what a call could replace. The caller must call end once the call is over,
 // whatever came of it. Calls may overlap. An error means that the call must not run.
 func (r *Recorder) Begin(ctx context.Context, call Call) (end func(), err error) {
-	return func() {}, nil
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	c := newCall(r.options.Workspace, call)
+	if err = r.start(ctx); err == nil {
+		err = r.endOverdue(ctx)
+	}
+	if err == nil {
+		err = r.begin(ctx, c)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("no checkpoint could be saved in %s: %w", store.Dir(), workspace.Cause(err))
+	}
+	r.tell(foresee(r.options.Workspace, call.Effects, false))
+	return sync.OnceFunc(func() {
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		if r.observer == nil || !slices.Contains(r.open, c) {
+			return
+		}
+		r.overdue = append(r.overdue, c)
+		if err := r.endOverdue(context.WithoutCancel(ctx)); err != nil {
+			r.notice(fmt.Sprintf("What the last call changed could not be recorded yet (%v). Undo will presume that all changes since are its own.", workspace.Cause(err)))
+		}
+	}), nil
+}
+
+// start takes the ledger over, and ends the calls that a kill left open in it.
+func (r *Recorder) start(ctx context.Context) (err error) {
+	if r.observer != nil {
+		return nil
+	}
+	l, err := ledgerOf(r.options.Session)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(ledgerFolder(), 0o700); err != nil {
+		return err
+	}
+	lock := l.lock()
+	waiting, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	if _, err := lock.TryLockContext(waiting, 2*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("another process is recording this session")
+	} else if err != nil {
+		return err
+	}
+	p, err := endKilledCalls(ctx, l, r.options.MaxBytes)
+	if err != nil {
+		_ = lock.Close()
+		return err
+	}
+	r.lock, r.observer = lock, newObserver(l, r.options.Workspace, r.options.MaxBytes, p)
+	r.lost = r.tell
+	return nil
+}
+
+func (r *Recorder) endOverdue(ctx context.Context) error {
+	for ; len(r.overdue) > 0; r.overdue = r.overdue[1:] {
+		if err := r.end(ctx, r.overdue[0], false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tell names the first gaps of each kind.
+func (r *Recorder) tell(gaps []gap) {
+	gaps = slices.DeleteFunc(gaps, func(g gap) bool { return r.told[g.kind] })
+	for _, g := range gaps {
+		r.told[g.kind] = true
+	}
+	if len(gaps) > 0 {
+		r.notice(sayUncovered(r.options.Workspace, gaps))
+	}
+}
+
+func (r *Recorder) notice(text string) {
+	if r.options.Notice != nil {
+		r.options.Notice(text)
+	}
 }
 
 // Close is called when the session ends.
-func (r *Recorder) Close() {}
+func (r *Recorder) Close() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.observer == nil {
+		return
+	}
+	// Whatever fails here leaves calls open, and the ledger's next reader ends those.
+	ctx := context.Background()
+	if r.overdue = slices.Clone(r.open); r.endOverdue(ctx) == nil && len(r.trees) > 0 {
+		_ = r.observe(ctx, look{scan: true, last: true})
+	}
+	_ = r.lock.Close()
+	r.observer, r.overdue = nil, nil
+}

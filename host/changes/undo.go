@@ -1,0 +1,252 @@
+package changes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"cinch/host/changes/store"
+	"cinch/host/changes/tree"
+	"cinch/internal/cli"
+)
+
+// A Scope says how far an undo goes. The zero one is the last request with changes.
+type Scope struct {
+	// Edit limits it to the last call with changes.
+	Edit bool
+	// Since, if not 0, is the Seq of the earliest request to take back.
+	Since int
+	// Paths limit it to files and folders. A path that is named itself is also restored if it
+	// changed between calls, or if an earlier undo left it alone.
+	Paths []string
+	// NoFiles makes an undo that only carries its note.
+	NoFiles bool
+}
+
+var errBusy = errors.New("the session is in the middle of a call; wait for it, or stop the session")
+
+const changedSince = "someone else has changed it since"
+
+// Undo plans to take changes back. Unless the scope has Since or NoFiles, it fails with
+// [ErrNothing] if there are none.
+func (h *History) Undo(ctx context.Context, scope Scope) (*Plan, error) {
+	if len(h.open) > 0 {
+		return nil, errBusy
+	}
+	var items []*item
+	if !scope.NoFiles {
+		if items = h.choose(scope, h.limit(scope.Paths)); len(items) == 0 && scope.Since == 0 {
+			return nil, ErrNothing
+		}
+	}
+	s, err := store.Open(ctx, h.options.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	p := h.newPlan(undoTitle(items))
+	byPath := map[string][]*item{}
+	for _, it := range items {
+		if byPath[it.Path] = append(byPath[it.Path], it); p.Request == 0 {
+			p.Request = it.step.request
+		}
+	}
+	// kept counts the items of each path, from the first, that stay as they are.
+	kept := map[string]int{}
+	for _, path := range slices.Sorted(maps.Keys(byPath)) {
+		kept[path] = p.rewind(s, byPath[path])
+	}
+	p.fit(h.lastFolder)
+	if slices.Contains(slices.Collect(maps.Values(p.left)), changedSince) {
+		p.remarks = append(p.remarks, "To restore such a file all the same, undo again and name it.")
+	}
+	if h.removed && slices.ContainsFunc(items, func(it *item) bool { return it.step.isApply }) {
+		p.remarks = append(p.remarks, "The worktree is gone, so only `cinch redo` can bring this work back, and only until it is evicted.")
+	}
+	planned := maps.Clone(p.moves)
+	p.before = func(note int, changes []tree.Change) []record {
+		return []record{{Type: typeUndo, Note: note, Changes: stored(changes...)}}
+	}
+	p.after = func(context.Context, int, []tree.Change) error {
+		r := record{Type: typeUndone}
+		for path, items := range byPath {
+			_, isLeft := p.left[path]
+			for i, it := range items {
+				switch {
+				case isLeft && planned[path] != nil: // its write failed, so the next undo tries again
+				case isLeft || i < kept[path]:
+					r.Passed = append(r.Passed, it.id)
+				default:
+					r.Undone = append(r.Undone, it.id)
+				}
+			}
+		}
+		return h.append(r)
+	}
+	return p, nil
+}
+
+// choose returns the items that an undo considers, in order.
+func (p *past) choose(scope Scope, paths limit) []*item {
+	items := p.candidates(paths)
+	var last *step
+	for _, it := range items {
+		if it.matters() {
+			last = it.step
+		}
+	}
+	first := slices.IndexFunc(p.steps, func(s *step) bool {
+		if scope.Since != 0 {
+			return s.request >= scope.Since
+		}
+		return s == last || last != nil && !scope.Edit && s.turn == last.turn
+	})
+	// One call may end after a later one. Nothing of that later one is then part of an edit's undo.
+	items = slices.DeleteFunc(items, func(it *item) bool {
+		return first < 0 || it.step.index < first || scope.Edit && scope.Since == 0 && it.step != last && it.matters()
+	})
+	ours := map[string]bool{}
+	for _, it := range items {
+		ours[it.Path] = ours[it.Path] || p.isOpen(it)
+	}
+	return slices.DeleteFunc(items, func(it *item) bool { return ours[it.Path] && !p.isOpen(it) })
+}
+
+// candidates are the open items, and the others of a path that is named. Those count only if
+// no open item comes before them, so that a limit alone never costs someone else's work.
+func (p *past) candidates(paths limit) (items []*item) {
+	named, ours := map[string]bool{}, map[string]bool{}
+	for _, path := range paths {
+		named[path] = true
+	}
+	madeBetween := map[string]bool{}
+	for _, it := range p.items {
+		isNamed := named[it.Path] || it.origin == between && madeBetween[filepath.Dir(it.Path)]
+		switch {
+		case !paths.holds(it.Path) || p.isGone(it.Path):
+		case p.isOpen(it):
+			items, ours[it.Path] = append(items, it), true
+		case isNamed && !ours[it.Path] && it.Captured() && (it.status == pending || it.status == passed):
+			items = append(items, it)
+			madeBetween[it.Path] = it.origin == between && (it.Before.Kind == tree.Folder) != (it.After.Kind == tree.Folder)
+		}
+	}
+	return items
+}
+
+// rewind follows one path's items back from what is on disk, for as long as each left the path
+// as the next one found it. It returns how many it did not get past.
+func (p *Plan) rewind(s *store.Store, items []*item) (kept int) {
+	path := items[0].Path
+	now, _ := tree.Look(path)
+	m := move{Change: tree.Change{Path: path, Before: now, After: now}, isEdit: true}
+	isNamed := !p.history.isOpen(items[0])
+	for kept = len(items); kept > 0; kept-- {
+		it := items[kept-1]
+		if it.isMark() {
+			continue
+		}
+		if !isNamed && m.After != it.After && m.After != it.Before {
+			break
+		}
+		m.After, m.isEdit = it.Before, m.isEdit && it.origin == exact && !it.step.isApply && !isNamed
+		if it.origin == presumed {
+			m.remark = "presumed: it changed during a command"
+		}
+	}
+	uncovered := slices.IndexFunc(items, func(it *item) bool { return !it.Captured() })
+	switch {
+	case isNamed:
+		m.remark = "named: it changed between calls, perhaps by your hand"
+	case uncovered >= 0 && (kept > 0 || !m.Captured()):
+		p.gaps = append(p.gaps, gapOf(items[uncovered].Change))
+		if !m.Captured() {
+			return len(items)
+		}
+	case kept > 0 && m.Before == m.After:
+		p.leave(path, changedSince)
+	case kept > 0:
+		m.remark = "only back to someone else's change"
+	}
+	p.propose(s, m)
+	return kept
+}
+
+// lastFolder returns a path's last recorded state as a folder.
+func (p *past) lastFolder(path string) tree.State {
+	for _, it := range slices.Backward(p.items) {
+		if it.Path == path && it.After.Kind == tree.Folder {
+			return it.After
+		} else if it.Path == path && it.Before.Kind == tree.Folder {
+			return it.Before
+		}
+	}
+	return tree.State{}
+}
+
+func undoTitle(items []*item) string {
+	var labels []string
+	seen := map[*step]bool{}
+	for _, it := range items {
+		if label := cli.OneLine(it.step.label, 60); !seen[it.step] && it.origin != between {
+			if seen[it.step] = true; it.step.killed {
+				label += " (interrupted, so all that has changed since counts as its work)"
+			}
+			labels = append(labels, label)
+		}
+	}
+	if len(labels) == 0 {
+		return "Undo:"
+	}
+	return fmt.Sprintf("Undo %s:", some(labels))
+}
+
+// Redo plans to take back the last undo that is still in force, or its part in some paths.
+func (h *History) Redo(ctx context.Context, paths ...string) (*Plan, error) {
+	if len(h.undos) == 0 {
+		return nil, ErrNothing
+	}
+	s, err := store.Open(ctx, h.options.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	u, within := h.undos[len(h.undos)-1], h.limit(paths)
+	if len(paths) > 0 && !slices.ContainsFunc(u.changes, func(c tree.Change) bool { return within.holds(c.Path) }) {
+		return nil, ErrNothing
+	}
+	p := h.newPlan("Redo:")
+	p.Note = u.note
+	for _, c := range u.changes {
+		switch now, _ := tree.Look(c.Path); {
+		case !within.holds(c.Path) || now == c.Before:
+		case h.isGone(c.Path):
+			p.leave(c.Path, "its worktree has been removed")
+		case now == c.After:
+			p.propose(s, move{Change: tree.Change{Path: c.Path, Before: now, After: c.Before}})
+		default:
+			p.leave(c.Path, changedSince)
+		}
+	}
+	p.fit(h.lastFolder)
+	planned := maps.Clone(p.moves)
+	p.before = func(int, []tree.Change) []record { return nil } // the undo's record has all that it replaces
+	p.after = func(_ context.Context, note int, made []tree.Change) error {
+		r := record{Type: typeRedo, Note: note, Changes: stored(made...)}
+		for _, c := range u.changes {
+			if _, isLeft := p.left[c.Path]; !within.holds(c.Path) || isLeft && planned[c.Path] != nil {
+				r.Rest = append(r.Rest, tree.Name(c.Path))
+			}
+		}
+		for _, it := range h.numbered(slices.Sorted(maps.Keys(u.was))) {
+			if _, isLeft := p.left[it.Path]; !isLeft && within.holds(it.Path) {
+				r.Redone = append(r.Redone, it.id)
+			}
+		}
+		return h.append(r)
+	}
+	return p, nil
+}

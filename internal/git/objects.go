@@ -1,0 +1,83 @@
+package git
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+
+	"cinch/internal/proc"
+)
+
+// Reading objects starts no filter, so nothing in this file minds a hazard.
+
+// Resolve returns the id of the commit that a revision names, or "" if there is none.
+func (r Repo) Resolve(ctx context.Context, revision string) string {
+	id, _ := output(ctx, r.Root, "rev-parse", "--quiet", "--verify", revision+"^{commit}")
+	return strings.TrimSpace(string(id))
+}
+
+// Blobs returns the ids of the files in a commit, or none if git cannot say.
+func (r Repo) Blobs(ctx context.Context, commit string) map[string]bool {
+	listing, _ := output(ctx, r.Root, "--no-replace-objects", "ls-tree", "-r", "-z", commit)
+	ids := map[string]bool{}
+	for entry := range strings.SplitSeq(string(listing), "\x00") {
+		head, _, _ := strings.Cut(entry, "\t")
+		if _, id, ok := strings.Cut(head, " blob "); ok {
+			ids[strings.Clone(id)] = true
+		}
+	}
+	return ids
+}
+
+// BlobID returns the id that data would have in the repository of some other id.
+func BlobID(other string, data []byte) string {
+	hash := sha1.New()
+	if len(other) == 2*sha256.Size {
+		hash = sha256.New()
+	}
+	fmt.Fprintf(hash, "blob %d\x00", len(data))
+	hash.Write(data)
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// ReadBlobs visits the raw content of those blobs that git still has.
+func (r Repo) ReadBlobs(ctx context.Context, ids []string, visit func([]byte) error) error {
+	cmd := command(ctx, r.Root, "--no-replace-objects", "cat-file", "--batch=%(objectsize)", "--buffer")
+	cmd.Stdin = strings.NewReader(strings.Join(ids, "\n") + "\n")
+	pipe, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	defer func() { _, _ = pipe.Close(), cmd.Wait() }()
+	for reader := bufio.NewReader(pipe); ; {
+		header, err := reader.ReadString('\n')
+		var size int
+		if err != nil {
+			return ctx.Err()
+		} else if _, err := fmt.Sscanf(header, "%d\n", &size); err != nil { // "ID missing"
+			continue
+		}
+		data := make([]byte, size+1) // a line end follows
+		if _, err := io.ReadFull(reader, data); err != nil {
+			return ctx.Err()
+		}
+		if err := visit(data[:size]); err != nil {
+			return err
+		}
+	}
+}
+
+func command(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir, cmd.Env = dir, append(Guard(proc.EnvWithoutKeys()), "LANGUAGE=en")
+	return cmd
+}

@@ -1,0 +1,99 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// Run runs any git command in the work tree, with git's complaint as its error. It does not
+// mind a hazard, so it is for commands that start no filter or driver, or that follow
+// [Repo.WithoutFilters].
+func (r Repo) Run(ctx context.Context, args ...string) (string, error) {
+	cmd := command(ctx, r.Root, args...)
+	// These would send git to another repository, as when cinch is run from a hook.
+	cmd.Env = append(cmd.Env, "GIT_DIR="+r.Dir, "GIT_WORK_TREE="+r.Root, "GIT_INDEX_FILE="+filepath.Join(r.Dir, "index"))
+	out, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
+		err = fmt.Errorf("git: %s", bytes.TrimSpace(exit.Stderr))
+	}
+	return string(out), err
+}
+
+// WithoutFilters returns the options that switch off every filter of the repository's own
+// config. Where the user's config has one of that name, it applies instead.
+func (r Repo) WithoutFilters(ctx context.Context) (options []string, err error) {
+	listing, err := r.Run(ctx, "config", "--list", "--show-scope", "-z")
+	trusted := map[string]string{}
+	for fields := strings.Split(listing, "\x00"); len(fields) >= 2; fields = fields[2:] {
+		key, value, _ := strings.Cut(fields[1], "\n")
+		switch {
+		case !strings.HasPrefix(key, "filter.") && !strings.HasPrefix(key, "lfs.") && !strings.HasPrefix(key, "hook."):
+		case fields[0] != "local" && fields[0] != "worktree":
+			trusted[key] = value
+		case !r.isHazard(key, value) || value == trusted[key]:
+		case !strings.HasPrefix(key, "filter.") || strings.Contains(key, "="):
+			return nil, fmt.Errorf("this repository's config sets %s, which would start a program", key)
+		default:
+			options = append(options, "-c", key+"="+trusted[key], "-c", key[:strings.LastIndexByte(key, '.')]+".required=false")
+		}
+	}
+	return options, err
+}
+
+// AddWorktree makes a work tree at path with nothing checked out, on a new branch that starts
+// at a commit. Without one the branch is unborn, which git itself can do only since 2.42.
+func (r Repo) AddWorktree(ctx context.Context, path, branch, commit string) (Repo, error) {
+	var err error
+	if commit != "" {
+		_, err = r.Run(ctx, "worktree", "add", "--quiet", "--no-checkout", "--no-track", "-b", branch, path, commit)
+	} else {
+		err = r.addUnborn(ctx, path, branch)
+	}
+	added, _ := At(path)
+	return added, err
+}
+
+// addUnborn starts from an empty commit, to which nothing refers afterwards.
+func (r Repo) addUnborn(ctx context.Context, path, branch string) error {
+	tree, err := r.Run(ctx, "mktree")
+	if err != nil {
+		return err
+	}
+	commit, err := r.Run(ctx, "-c", "user.name=cinch", "-c", "user.email=cinch@invalid", "commit-tree", "--no-gpg-sign", "-m", "empty", strings.TrimSpace(tree))
+	if err != nil {
+		return err
+	}
+	if _, err := r.Run(ctx, "-c", "core.logAllRefUpdates=false", "worktree", "add", "--quiet", "--no-checkout", "--detach", path, strings.TrimSpace(commit)); err != nil {
+		return err
+	}
+	added, _ := At(path)
+	_, err = added.Run(ctx, "symbolic-ref", "HEAD", "refs/heads/"+branch)
+	return err
+}
+
+// MergeText merges three ways, line by line. It reads no repository's config.
+func MergeText(ctx context.Context, base, ours, theirs []byte) (merged []byte, clean bool, err error) {
+	dir, err := os.MkdirTemp("", "cinch-merge-")
+	if err != nil {
+		return nil, false, err
+	}
+	defer os.RemoveAll(dir)
+	for name, data := range map[string][]byte{"base": base, "ours": ours, "theirs": theirs} {
+		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
+			return nil, false, err
+		}
+	}
+	cmd := command(ctx, dir, "merge-file", "--stdout", "--quiet", "ours", "base", "theirs")
+	cmd.Env = append(cmd.Env, "GIT_CEILING_DIRECTORIES="+filepath.Dir(dir))
+	merged, err = cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 && exit.ExitCode() < 128 { // the number of conflicts
+		return nil, false, nil
+	}
+	return merged, err == nil, err
+}
