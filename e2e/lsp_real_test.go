@@ -1,0 +1,144 @@
+//go:build all
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+var languageServers = flag.String("language-servers", "gopls,pyright,typescript", "the real servers to test, which may include clangd and rust-analyzer")
+
+// A sample is a project in which a library defines greet, and two types with a
+// method area. Its user calls greet, after a comment and a string that hold that name.
+type sample struct {
+	files         map[string]string
+	library, user string
+	// broken is greet's parameter, without which the call is wrong, at the text culprit.
+	broken, culprit string
+	// config, in the file configFile, makes the user wrong or leaves it unchecked.
+	configFile, config, configSays string
+}
+
+var samples = map[string]sample{
+	"gopls": {
+		library: "app/lib/lib.go", user: "app/é use.go", broken: "n int", culprit: "42",
+		configFile: "app/go.mod", config: "module renamed\n\ngo 1.26\n", configSays: "example/lib",
+		files: map[string]string{
+			"app/go.mod":     "module example\n\ngo 1.26\n",
+			"app/lib/lib.go": "package lib\n\nfunc Greet(n int) string { return \"\" }\n\ntype Disc struct{}\n\nfunc (Disc) Area() int { return 3 }\n\ntype Box struct{}\n\nfunc (*Box) Area() int { return 4 }\n",
+			"app/é use.go":   "package app\n\nimport \"example/lib\"\n\n// Greet is called.\nvar Text = \"Greet é😀\" + lib.Greet(42)\n",
+		},
+	},
+	"pyright": {
+		library: "app/lib.py", user: "app/é use.py", broken: "n: int", culprit: "42",
+		configFile: "app/pyrightconfig.json", config: `{"reportUnusedVariable": "error", "reportUnusedImport": "error"}`, configSays: "is not accessed",
+		files: map[string]string{
+			"app/pyrightconfig.json": "{}",
+			"app/lib.py":             "def Greet(n: int): return ''\nclass Disc:\n    def Area(self): return 3\nclass Box:\n    def Area(self): return 4\n",
+			"app/é use.py":           "import lib, os\n\n\n\n# Greet is called.\ntext = 'Greet é😀' + lib.Greet(42)\n",
+		},
+	},
+	"typescript": {
+		library: "app/lib.ts", user: "app/é use.ts", broken: "n: number", culprit: "42",
+		configFile: "app/tsconfig.json", config: `{"compilerOptions": {"noUnusedLocals": true}}`, configSays: "never read",
+		files: map[string]string{
+			"app/tsconfig.json": "{}",
+			"app/lib.ts":        "export function Greet(n: number) { return '' }\nexport class Disc {\n  Area() { return 3 }\n}\nexport class Box {\n  Area() { return 4 }\n}\n",
+			"app/é use.ts":      "import * as lib from './lib'\n\n\n\n// Greet is called.\nconst text = 'Greet é😀' + lib.Greet(42)\n",
+		},
+	},
+	"clangd": {
+		library: "app/lib.h", user: "app/é use.cc", broken: "int n", culprit: "Greet(42",
+		configFile: "app/compile_flags.txt", config: "-xc++\n-Werror=missing-variable-declarations\n", configSays: "extern",
+		files: map[string]string{
+			"app/compile_flags.txt": "-xc++\n",
+			"app/lib.h":             "inline int Greet(int n) { return 0; }\nstruct Disc {\n  int Area() { return 3; }\n};\nstruct Box {\n  int Area() { return 4; }\n};\n",
+			"app/é use.cc":          "#include \"lib.h\"\n\n\n\n// Greet is called.\nint size = sizeof \"Greet é😀\" + Greet(42);\n",
+		},
+	},
+	"rust-analyzer": {
+		library: "app/src/shapes.rs", user: "app/src/lib.rs", broken: "_n: i32", culprit: "shapes::Greet(42",
+		configFile: "app/Cargo.toml", config: "[package]\nname = \"app\"\nedition = \"2021\"\n[lints.rust]\nmissing_docs = \"deny\"\n", configSays: "missing documentation",
+		files: map[string]string{
+			"app/Cargo.toml":    "[package]\nname = \"app\"\nedition = \"2021\"\n",
+			"app/src/shapes.rs": "pub fn Greet(_n: i32) -> usize { 0 }\npub struct Disc;\nimpl Disc {\n  pub fn Area() {}\n}\npub struct Box;\nimpl Box {\n  pub fn Area() {}\n}\n",
+			"app/src/lib.rs":    "#![allow(non_snake_case)]\npub mod shapes;\n\n\n// Greet is called.\npub fn size() -> usize { \"Greet é😀\".len() + shapes::Greet(42) }\n",
+		},
+	},
+}
+
+func TestRealLanguageServers(t *testing.T) {
+	for name := range strings.SplitSeq(*languageServers, ",") {
+		t.Run(name, func(t *testing.T) { testSample(t, samples[name]) })
+	}
+}
+
+func testSample(t *testing.T, s sample) {
+	p := newProject(t, s.files)
+	call := strings.Split(s.files[s.user], "\n")[5]
+	p.write(s.user, "\ufeff"+strings.ReplaceAll(s.files[s.user], "\n", "\r\n"))
+	w := (&wire{project: p, revision: oldRevision, answer: accept}).start("lsp")
+	const clean = "No errors or warnings."
+	library, broken := s.files[s.library], strings.Replace(s.files[s.library], s.broken, "", 1)
+	wrongCall := fmt.Sprintf("%s:6:%d: error: ", s.user, 1+utf8.RuneCountInString(call[:strings.Index(call, s.culprit)]))
+
+	w.errors(s.user).is(clean)
+	for range 3 { // the library is never opened, and no time passes after a write
+		p.write(s.library, broken)
+		w.errors(s.user).says(wrongCall)
+		p.write(s.library, library)
+		w.errors(s.user).is(clean)
+		must(t, os.Remove(p.path(s.library)))
+		w.errors(s.user).says(": error: ")
+		p.write(s.library, library)
+		w.errors(s.user).is(clean)
+	}
+	p.write(s.library, broken)
+	w.awaitNews().says(wrongCall)
+	p.write(s.user, "\n"+s.files[s.user])
+	w.awaitNews().is("")
+	p.write(s.user, s.files[s.user])
+	w.errors().says(wrongCall, " checked ")
+	p.write(s.library, library)
+
+	w.usages("Greet", s.user).says(s.library+":", ": definition: ", s.user+":6: reference: "+call).lacks("is called")
+	w.usages("Area", s.library).says("2 symbols of one name")
+	if r := w.usages("Box.Area", s.library).says(": definition: "); strings.Contains(r.text, "\n") || r.text == w.usages("Disc::Area()", s.library).text {
+		t.Errorf("Box.Area gave %s", r.text)
+	}
+	w.call("list_code_usages", object{"symbol": "Greet", "filePath": s.user, "line": 5}).fails("in a comment or string")
+
+	p.write(s.configFile, s.config)
+	w.errors(s.user).says(s.configSays)
+	if len(w.asked) != 1 {
+		t.Errorf("it asked %q", w.asked)
+	}
+}
+
+func TestGopls(t *testing.T) {
+	p := newProject(t, map[string]string{
+		"go.mod":          "module example\n\ngo 1.26\n",
+		"shape.go":        "package example\n\nimport \"strings\"\n\ntype Shape interface{ Area() int }\n\nvar _ = strings.ToUpper(\"\")\n\nvar _ = Shape.Area\n",
+		"disc.go":         "package example\n\ntype Disc struct{}\n\nfunc (Disc) Area() int { return 3 }\n",
+		"other_plan9.go":  "package example\n\nvar _ = onPlan9\n",
+		"testdata/bad.go": "package bad\n\nvar _ = inTestdata\n",
+		"tools/go.mod":    "module tools\n\ngo 1.26\n",
+		"tools/tool.go":   "package tools\n\nvar _ = inTools\n",
+	})
+	w := p.connect("lsp", "--allow", "exec:gopls")
+	w.errors().says("No errors or warnings in what was checked.", "the build in ./", "Not checked: 2 files for gopls, such as tools/go.mod")
+	w.errors("tools").says("tools/tool.go:3:9: error: undefined: inTools")
+	w.errors().says("inTools")
+	w.usages("Shape.Area", "shape.go").is("shape.go:5: definition: type Shape interface{ Area() int }\n" +
+		"disc.go:5: implementation: func (Disc) Area() int { return 3 }\nshape.go:9: reference: var _ = Shape.Area")
+	w.usages("strings.ToUpper", "shape.go").says("/strings/strings.go:", ": definition\n", "shape.go:7: reference: ").lacks("func ToUpper")
+	w.errors("other_plan9.go").says("undefined: onPlan9")
+	w.errors("testdata/bad.go").lacks("No errors or warnings.")
+	p.write("go.mod", "modul example\n")
+	w.errors("disc.go").says("go.mod").lacks("No errors or warnings.")
+}

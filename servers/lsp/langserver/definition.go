@@ -1,0 +1,180 @@
+package langserver
+
+import (
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"cinch/internal/config"
+	"cinch/internal/xdg"
+)
+
+//go:embed servers.json
+var builtIn []byte
+
+// A Mode is how a server's diagnostics are known to be current.
+type Mode string
+
+// The modes.
+const (
+	// Pull asks for each file's. A server that cannot answer is treated as in PerFile.
+	Pull Mode = "pull"
+	// PerFile opens each file anew, and waits for what is published for that version.
+	PerFile Mode = "file"
+	// Project waits until a server that publishes for all its files reports no more work.
+	Project Mode = "project"
+	// TSServer asks the tsserver behind typescript-language-server, whose own
+	// publishes have no version and come in parts.
+	TSServer Mode = "tsserver"
+)
+
+// A Definition is an entry of servers.json, or of the user's lsp.json.
+type Definition struct {
+	Name     string   `json:"-"`
+	Command  []string `json:"command"`
+	Install  string   `json:"install"`
+	Disabled bool     `json:"disabled"`
+	// Files gives the language id of each extension or file name that it checks.
+	Files map[string]string `json:"files"`
+	// Watch holds globs for the names of other files that it must hear of.
+	Watch []string `json:"watch"`
+	// Roots lists what marks the folder of a project, strongest first.
+	Roots []string `json:"roots"`
+
+	Diagnostics Mode `json:"diagnostics"`
+	// Save is for a server that checks only on being told of a save.
+	Save bool `json:"save"`
+	// Failure is the title of a progress report that stands for a fault, and not for work.
+	Failure string `json:"failure"`
+	// QuietMs is how long a server that publishes must be silent to count as done.
+	QuietMs *int `json:"quietMs"`
+	// ReloadMs is how long it takes to act on a file that is new, gone or only watched.
+	ReloadMs  int `json:"reloadMs"`
+	TimeoutMs int `json:"timeoutMs"`
+
+	InitializationOptions map[string]any `json:"initializationOptions"`
+	Settings              map[string]any `json:"settings"`
+}
+
+// A Catalog is the servers that may be used, in order of precedence.
+type Catalog []*Definition
+
+// Load returns the user's servers, and then the built-in ones with the user's changes.
+func Load() (Catalog, error) {
+	var entries map[string]Definition
+	if err := json.Unmarshal(builtIn, &entries); err != nil {
+		panic(err)
+	}
+	known := maps.Clone(entries)
+	path, err := config.Overlay("lsp.json", entries)
+	if err != nil {
+		return nil, err
+	}
+	var added, kept Catalog
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		d := entries[name]
+		if d.Name, d.Diagnostics = name, cmp.Or(d.Diagnostics, Pull); d.Disabled {
+			continue
+		}
+		if err := d.validate(); err != nil {
+			return nil, fmt.Errorf("%s: %q %w", path, name, err)
+		}
+		if _, ok := known[name]; ok {
+			kept = append(kept, &d)
+		} else {
+			added = append(added, &d)
+		}
+	}
+	return append(added, kept...), nil
+}
+
+func (d *Definition) validate() error {
+	switch {
+	case len(d.Command) == 0 || d.Command[0] == "":
+		return errors.New(`needs a "command", such as ["zls"]`)
+	case filepath.Base(d.Command[0]) != d.Command[0] && !filepath.IsAbs(xdg.ExpandHome(d.Command[0])):
+		return errors.New("has a command with a relative path, which would let a project choose the program")
+	case len(d.Files) == 0 || strings.ContainsAny(strings.Join(slices.Collect(maps.Keys(d.Files)), ""), "*/"):
+		return errors.New(`needs "files" with extensions or whole names, such as {".zig": "zig"}`)
+	case !slices.Contains([]Mode{Pull, PerFile, Project, TSServer}, d.Diagnostics):
+		return errors.New(`has "diagnostics" other than pull, file, project and tsserver`)
+	case d.quiet() < 0 || d.ReloadMs < 0 || d.TimeoutMs < 0:
+		return errors.New("has a negative time")
+	}
+	for _, glob := range d.Watch {
+		if _, err := filepath.Match(glob, ""); err != nil || strings.Contains(glob, "/") {
+			return fmt.Errorf("watches %q, which is no glob for a file's name", glob)
+		}
+	}
+	return nil
+}
+
+// For returns the server that checks a file, or nil.
+func (c Catalog) For(path string) *Definition {
+	name, extension := filepath.Base(path), strings.ToLower(filepath.Ext(path))
+	for _, d := range c {
+		if d.Files[extension] != "" || d.Files[name] != "" {
+			return d
+		}
+	}
+	return nil
+}
+
+// Language returns a file's language id, or "" if the server does not check it.
+func (d *Definition) Language(path string) string {
+	return cmp.Or(d.Files[filepath.Base(path)], d.Files[strings.ToLower(filepath.Ext(path))])
+}
+
+// Watches reports whether the server must hear of changes to a file.
+func (d *Definition) Watches(path string) bool {
+	return d.Language(path) != "" || slices.ContainsFunc(d.Watch, func(glob string) bool {
+		matches, _ := filepath.Match(glob, filepath.Base(path))
+		return matches
+	})
+}
+
+// Timeout is how long a call waits for the server.
+func (d *Definition) Timeout() time.Duration { return milliseconds(cmp.Or(d.TimeoutMs, 30_000)) }
+
+func (d *Definition) quiet() time.Duration { return milliseconds(*cmp.Or(d.QuietMs, new(500))) }
+
+func milliseconds(n int) time.Duration { return time.Duration(n) * time.Millisecond }
+
+// Program finds the server's executable. Its error says how to install that.
+func (d *Definition) Program() (string, error) {
+	name := xdg.ExpandHome(d.Command[0])
+	candidates, absent := []string{name}, "is not installed"
+	if !filepath.IsAbs(name) {
+		candidates, absent = nil, "is not on PATH"
+		for _, dir := range searchPath() {
+			candidates = append(candidates, filepath.Join(dir, name))
+		}
+	}
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s %s%s", name, absent, d.installHint())
+}
+
+func (d *Definition) installHint() string {
+	if d.Install == "" {
+		return ""
+	}
+	return ". To install it: " + d.Install
+}
+
+// searchPath leaves out PATH's relative entries, which would lead into the project.
+func searchPath() []string {
+	return slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+}

@@ -1,0 +1,120 @@
+package langserver
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sourcegraph/jsonrpc2"
+)
+
+// Findings are the outcome of a check, by path.
+type Findings struct {
+	// Current holds the diagnostics of each file that was checked as it is now.
+	Current map[string][]Diagnostic
+	// Failed says why a file cannot be checked.
+	Failed map[string]error
+}
+
+func newFindings() Findings { return Findings{map[string][]Diagnostic{}, map[string]error{}} }
+
+// Check diagnoses at most [MaxOpen] files and, in the mode [Project], all others
+// too. With an error, it returns what was ready.
+func (s *Server) Check(ctx context.Context, paths []string) (Findings, error) {
+	found := newFindings()
+	switch s.mode {
+	case Project:
+		return found, s.checkProject(ctx, paths, found)
+	case PerFile:
+		return found, s.checkByOpening(ctx, paths, found)
+	}
+	ask := map[Mode]func(context.Context, string) ([]Diagnostic, error){Pull: s.pull, TSServer: s.askTSServer}[s.mode]
+	for _, path := range s.openAll(paths, found) {
+		diagnostics, err := ask(ctx, path)
+		switch refusal, refused := errors.AsType[*Refusal](err); {
+		case err == nil:
+			found.Current[path] = diagnostics
+		case !refused:
+			return found, err
+		case refusal.code == jsonrpc2.CodeMethodNotFound:
+			s.mode = PerFile
+			return s.Check(ctx, paths)
+		default:
+			found.Failed[path] = err
+		}
+	}
+	return found, nil
+}
+
+func (s *Server) openAll(paths []string, found Findings) (open []string) {
+	for _, path := range paths {
+		if _, err := s.Open(path); err != nil {
+			found.Failed[path] = err
+		} else {
+			open = append(open, path)
+		}
+	}
+	return open
+}
+
+func (s *Server) pull(ctx context.Context, path string) ([]Diagnostic, error) {
+	var report struct{ Items []Diagnostic }
+	err := s.call(ctx, "textDocument/diagnostic", object{"textDocument": identify(path)}, &report)
+	return report.Items, err
+}
+
+func (s *Server) checkProject(ctx context.Context, paths []string, found Findings) error {
+	open := s.openAll(paths, found)
+	if err := s.settle(ctx); err != nil {
+		return err
+	}
+	for _, path := range open {
+		found.Current[path] = nil
+	}
+	s.inbox.mu.Lock()
+	defer s.inbox.mu.Unlock()
+	for path, p := range s.inbox.published {
+		if len(p.Diagnostics) > 0 && path != "" && found.Failed[path] == nil {
+			found.Current[path] = p.Diagnostics
+		}
+	}
+	return nil
+}
+
+// checkByOpening trusts only what follows the opening of a file, if nothing has
+// changed since. After a mere didChange, a server may publish nothing, or use
+// what it had read of the file's dependencies.
+func (s *Server) checkByOpening(ctx context.Context, paths []string, found Findings) error {
+	for _, path := range paths {
+		if doc := s.docs[path]; doc != nil && doc.openedIn != s.generation {
+			s.close(path)
+		}
+	}
+	if err := s.ping(ctx); err != nil { // closing makes a server publish an empty list
+		return err
+	}
+	s.inbox.mu.Lock()
+	for _, path := range paths {
+		if s.docs[path] == nil {
+			delete(s.inbox.published, path)
+		}
+	}
+	s.inbox.mu.Unlock()
+	open := s.openAll(paths, found)
+	isAwaited := func(path string) bool {
+		p, ok := s.inbox.published[path]
+		doc := s.docs[path]
+		return !ok || doc == nil || s.inbox.versioned && (p.Version == nil || *p.Version != doc.version)
+	}
+	// Without a quiet time a publication is final, and other work, such as indexing, need not end.
+	isFinal := s.quiet() == 0
+	err := s.await(ctx, func() bool { return !slices.ContainsFunc(open, isAwaited) && (isFinal || len(s.inbox.working) == 0) })
+	s.inbox.mu.Lock()
+	defer s.inbox.mu.Unlock()
+	for _, path := range open {
+		if (err == nil || isFinal) && !isAwaited(path) {
+			found.Current[path] = s.inbox.published[path].Diagnostics
+		}
+	}
+	return err
+}

@@ -1,0 +1,137 @@
+package lsp
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"cinch/internal/cli"
+	"cinch/internal/effect"
+	"cinch/internal/serverkit"
+	"cinch/internal/workspace"
+	"cinch/servers/lsp/langserver"
+)
+
+// A scope is what one call of get_errors covers.
+type scope struct {
+	*view
+	pool    *pool
+	catalog langserver.Catalog
+	reads   []effect.Effect
+	jobs    []*job
+	folders []string
+	// remarks say what is left out.
+	remarks []string
+}
+
+// A job is one server's share of a scope.
+type job struct {
+	launch
+	// named are the files that were asked for, and found those in folders that were.
+	named, found []string
+}
+
+func (s *server) scopeOf(call *serverkit.Call, names []string) (*scope, error) {
+	catalog, err := langserver.Load()
+	if err != nil {
+		return nil, err
+	}
+	sc := &scope{view: newView(call), pool: &s.pool, catalog: catalog}
+	if len(names) == 0 {
+		names = sc.ws.Trees()
+	}
+	if len(names) > langserver.MaxOpen {
+		return nil, fmt.Errorf("filePaths has %d entries. Name at most %d, or a folder", len(names), langserver.MaxOpen)
+	}
+	for _, name := range names {
+		if err := sc.add(cmp.Or(name, ".")); err != nil {
+			return nil, err
+		}
+	}
+	if len(sc.jobs) > maxRunning {
+		return nil, fmt.Errorf("these files belong to %d projects. Name those of at most %d at once", len(sc.jobs), maxRunning)
+	}
+	return sc, nil
+}
+
+func (sc *scope) add(name string) error {
+	path, err := sc.ws.Resolve(name)
+	if err != nil {
+		return err
+	}
+	top, err := topOf(sc.ws, path.Real)
+	if err != nil {
+		return err
+	}
+	if sc.named[path.Real] || slices.Contains(sc.folders, path.Real) {
+		return nil
+	}
+	sc.reads = append(sc.reads, path.Effect(effect.Read))
+	locator := newLocator(sc.catalog, top)
+	if workspace.IsFolder(path.Real) {
+		sc.addFolder(locator, path.Real)
+	} else if p, ok := locator.projectOf(path.Real); ok {
+		j := sc.jobFor(p)
+		j.named, sc.named[path.Real] = append(j.named, path.Real), true
+	} else {
+		sc.remarks = append(sc.remarks, remark("Not checked: %v.", errNoServer(sc.name(path.Real))))
+	}
+	return nil
+}
+
+func (sc *scope) jobFor(p project) *job {
+	i := slices.IndexFunc(sc.jobs, func(j *job) bool { return j.project == p })
+	if i < 0 {
+		i, sc.jobs = len(sc.jobs), append(sc.jobs, &job{launch: sc.pool.prepare(p)})
+	}
+	return sc.jobs[i]
+}
+
+// addFolder covers the projects whose servers run or, if none does, the largest.
+// Starting them all would ask about every stray script and sample.
+func (sc *scope) addFolder(locator *locator, dir string) {
+	sc.folders = append(sc.folders, dir)
+	files := map[project][]string{}
+	sc.pool.tree(sc.ws, locator.top).Files(dir, func(path string) {
+		if p, ok := locator.projectOf(path); ok {
+			files[p] = append(files[p], path)
+		}
+	})
+	projects := slices.SortedFunc(maps.Keys(files), func(a, b project) int {
+		return cmp.Or(len(files[b])-len(files[a]), strings.Compare(a.root, b.root), strings.Compare(a.Name, b.Name))
+	})
+	if len(projects) == 0 {
+		sc.remarks = append(sc.remarks, remark("Not checked: %s has no file for which a language server is set up.", sc.folder(dir)))
+		return
+	}
+	covered := slices.DeleteFunc(slices.Clone(projects), func(p project) bool { return !sc.pool.runs(p) })
+	if len(covered) == 0 {
+		covered = projects[:1]
+	}
+	var left []string
+	for _, p := range projects {
+		if slices.Contains(covered, p) {
+			j := sc.jobFor(p)
+			j.found = append(j.found, files[p]...)
+		} else {
+			left = append(left, fmt.Sprintf("%s for %s, such as %s", cli.Count(len(files[p]), "file"), p.Name, sc.name(slices.Min(files[p]))))
+		}
+	}
+	if len(left) > 0 {
+		sc.remarks = append(sc.remarks, remark("Not checked: %s. Name one to start its language server.", firstFew(left, "; ")))
+	}
+}
+
+func (sc *scope) covers(path string) bool {
+	return sc.named[path] || slices.ContainsFunc(sc.folders, func(dir string) bool { return workspace.Within(dir, path) })
+}
+
+func (sc *scope) effects() []effect.Effect {
+	effects := slices.Clone(sc.reads)
+	for _, j := range sc.jobs {
+		effects = append(effects, j.effects()...)
+	}
+	return effects
+}

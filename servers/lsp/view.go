@@ -1,0 +1,108 @@
+package lsp
+
+import (
+	"fmt"
+	"strings"
+
+	"cinch/internal/cli"
+	"cinch/internal/policy"
+	"cinch/internal/serverkit"
+	"cinch/internal/workspace"
+	"cinch/servers/lsp/langserver"
+)
+
+// A view decides what a caller may see of the files that a server names.
+type view struct {
+	ws    workspace.Workspace
+	guard policy.Guard
+	// named holds the files whose reading the call has had approved.
+	named map[string]bool
+	// texts holds the files read so far; an unreadable one is empty.
+	texts map[string]*langserver.Text
+	seen  map[string]sight
+}
+
+// A sight is how much of a file may be shown.
+type sight int
+
+const (
+	nothing sight = iota
+	onlyPlace
+	content
+)
+
+func newView(call *serverkit.Call, named ...string) *view {
+	v := &view{call.Workspace, call.Guard(), map[string]bool{}, map[string]*langserver.Text{}, map[string]sight{}}
+	for _, path := range named {
+		v.named[path] = true
+	}
+	return v
+}
+
+func (v *view) sees(name string) sight {
+	s, known := v.seen[name]
+	if known || name == "" {
+		return s
+	}
+	switch path, err := v.ws.Resolve(name); {
+	case err != nil:
+	case v.named[path.Real] || v.guard.Shows(path):
+		s = content
+	case !v.guard.Hides(path.Real) && !v.guard.Hides(name):
+		s = onlyPlace
+	}
+	v.seen[name] = s
+	return s
+}
+
+// text is for files whose content the caller sees.
+func (v *view) text(path string) *langserver.Text {
+	if v.texts[path] == nil {
+		text, err := langserver.ReadText(workspace.Real(path))
+		if err != nil {
+			text = &langserver.Text{}
+		}
+		v.texts[path] = text
+	}
+	return v.texts[path]
+}
+
+func (v *view) name(path string) string { return workspace.Spell(v.ws.Name(path)) }
+
+func (v *view) folder(dir string) string {
+	if dir == v.ws.Dir {
+		return "./"
+	}
+	return v.name(dir) + "/"
+}
+
+// names lists the first few of some files.
+func (v *view) names(paths []string) string {
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		names[i] = v.name(path)
+	}
+	return firstFew(names, ", ")
+}
+
+func firstFew(items []string, separator string) string {
+	const few = 5
+	if len(items) <= few {
+		return strings.Join(items, separator)
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:few], separator), len(items)-few)
+}
+
+func remark(format string, args ...any) string {
+	return "[" + cli.OneLine(fmt.Sprintf(format, args...), 600) + "]"
+}
+
+// fit returns the first lines that fit in a number of bytes.
+func fit(lines []string, room int) []string {
+	for i, line := range lines {
+		if room -= len(line) + 1; room < 0 {
+			return lines[:i]
+		}
+	}
+	return lines
+}
