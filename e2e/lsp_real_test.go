@@ -20,7 +20,7 @@ type sample struct {
 	library, user string
 	// broken is greet's parameter, without which the call is wrong, at the text culprit.
 	broken, culprit string
-	// config, in the file configFile, makes the user wrong or leaves it unchecked.
+	// config, in the file configFile, makes the user wrong.
 	configFile, config, configSays string
 }
 
@@ -83,20 +83,19 @@ func testSample(t *testing.T, s sample) {
 	call := strings.Split(s.files[s.user], "\n")[5]
 	p.write(s.user, "\ufeff"+strings.ReplaceAll(s.files[s.user], "\n", "\r\n"))
 	w := (&wire{project: p, revision: oldRevision, answer: accept}).start("lsp")
-	const clean = "No errors or warnings."
 	library, broken := s.files[s.library], strings.Replace(s.files[s.library], s.broken, "", 1)
 	wrongCall := fmt.Sprintf("%s:6:%d: error: ", s.user, 1+utf8.RuneCountInString(call[:strings.Index(call, s.culprit)]))
 
-	w.errors(s.user).is(clean)
+	w.errors(s.user).is(noErrors)
 	for range 3 { // the library is never opened, and no time passes after a write
 		p.write(s.library, broken)
 		w.errors(s.user).says(wrongCall)
 		p.write(s.library, library)
-		w.errors(s.user).is(clean)
+		w.errors(s.user).is(noErrors)
 		must(t, os.Remove(p.path(s.library)))
 		w.errors(s.user).says(": error: ")
 		p.write(s.library, library)
-		w.errors(s.user).is(clean)
+		w.errors(s.user).is(noErrors)
 	}
 	p.write(s.library, broken)
 	w.awaitNews().says(wrongCall)
@@ -113,11 +112,11 @@ func testSample(t *testing.T, s sample) {
 	}
 	w.call("list_code_usages", object{"symbol": "Greet", "filePath": s.user, "line": 5}).fails("in a comment or string")
 
-	p.write(s.configFile, s.config)
-	w.errors(s.user).says(s.configSays)
 	if len(w.asked) != 1 {
 		t.Errorf("it asked %q", w.asked)
 	}
+	p.write(s.configFile, s.config)
+	w.errors(s.user).says(s.configSays)
 }
 
 func TestGopls(t *testing.T) {
@@ -138,7 +137,7 @@ func TestGopls(t *testing.T) {
 		"disc.go:5: implementation: func (Disc) Area() int { return 3 }\nshape.go:9: reference: var _ = Shape.Area")
 	w.usages("strings.ToUpper", "shape.go").says("/strings/strings.go:", ": definition\n", "shape.go:7: reference: ").lacks("func ToUpper")
 	w.errors("other_plan9.go").says("undefined: onPlan9")
-	w.errors("testdata/bad.go").lacks("No errors or warnings.")
+	w.errors("testdata/bad.go").fails("passes over what is named testdata")
 	p.write("go.mod", "modul example\n")
-	w.errors("disc.go").says("go.mod").lacks("No errors or warnings.")
+	w.errors("disc.go").says("go.mod").lacks(noErrors)
 }

@@ -61,6 +61,16 @@ type outcome struct {
 	err     error
 }
 
+func (o outcome) isCurrent(path string) bool {
+	_, ok := o.Current[path]
+	return ok
+}
+
+// hasChecked reports whether any of what was asked for has been checked.
+func (o outcome) hasChecked() bool {
+	return slices.ContainsFunc(o.opened, o.isCurrent) || o.err == nil && o.isWhole() && len(o.found) > 0
+}
+
 func (s *server) check(ctx context.Context, call *serverkit.Call, j *job) (o outcome) {
 	o.job = j
 	if j.program != "" {
@@ -136,7 +146,7 @@ func (s *server) report(call *serverkit.Call, sc *scope, outcomes []outcome) ser
 		s.noteTold(call, sc, o, problems)
 		gaps := sc.gaps(o)
 		remarks = slices.Concat(remarks, gaps, sc.coverage(o))
-		isChecked, isComplete = isChecked || len(o.Current) > 0 || o.err == nil && len(o.Failed) == 0, isComplete && len(gaps) == 0
+		isChecked, isComplete = isChecked || o.hasChecked(), isComplete && len(gaps) == 0
 	}
 	slices.SortFunc(asked, problem.compare)
 	lines := sc.describeAll(asked, maxProblems, serverkit.ResultBudget-roomForRemarks, "Fix these first, or name fewer files.")
@@ -159,10 +169,7 @@ func (sc *scope) gaps(o outcome) (remarks []string) {
 		remarks = append(remarks, remark("Not checked: %s: %v.", sc.name(path), o.Failed[path]))
 	}
 	if o.err != nil {
-		missed := slices.DeleteFunc(slices.Clone(o.named), func(path string) bool {
-			_, isCurrent := o.Current[path]
-			return isCurrent || o.Failed[path] != nil
-		})
+		missed := slices.DeleteFunc(slices.Clone(o.named), func(path string) bool { return o.isCurrent(path) || o.Failed[path] != nil })
 		what := sc.names(missed)
 		if len(o.found) > 0 {
 			what = fmt.Sprintf("%s's files in %s", o.Name, sc.folder(o.root))
@@ -190,7 +197,7 @@ func (sc *scope) coverage(o outcome) (remarks []string) {
 		remarks = append(remarks, remark("%s checked %s in %s.", o.Name, cli.Count(len(o.Current), "file"), sc.folder(o.root)))
 	}
 	for _, path := range o.named {
-		if _, ok := o.Current[path]; ok && sc.text(path).Wide {
+		if o.isCurrent(path) && sc.text(path).Wide {
 			remarks = append(remarks, remark("%s is in UTF-16, which most compilers refuse. Its text was checked.", sc.name(path)))
 		}
 	}

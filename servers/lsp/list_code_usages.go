@@ -162,7 +162,8 @@ func (q *query) prepare(ctx context.Context, pool *pool) error {
 		ctx, cancel := context.WithTimeout(ctx, q.server.Timeout()/6)
 		defer cancel()
 		var mentioning []string
-		mentioning, isComplete = search(ctx, pool.filesOf(q.ws, q.launch.project), func(content string) bool { return mentions(content, q.word) })
+		files := nearestFirst(pool.filesOf(q.ws, q.launch.project), q.path)
+		mentioning, isComplete = search(ctx, files, func(content string) bool { return mentions(content, q.word) })
 		paths, isComplete = q.pick(paths, mentioning, maxMentioning), isComplete && len(mentioning) <= maxMentioning
 	}
 	err := q.server.Read(ctx, paths)
@@ -176,7 +177,9 @@ func (q *query) prepare(ctx context.Context, pool *pool) error {
 	return err
 }
 
-func (q *query) note(format string, args ...any) { q.remarks = append(q.remarks, remark(format, args...)) }
+func (q *query) note(format string, args ...any) {
+	q.remarks = append(q.remarks, remark(format, args...))
+}
 
 func lineList(places []langserver.Location) string {
 	var lines []string

@@ -33,6 +33,21 @@ func (p *pool) filesOf(ws workspace.Workspace, of project) (paths []string) {
 	return paths
 }
 
+// nearestFirst orders sorted paths by their distance from one, for a search that may be cut short.
+func nearestFirst(paths []string, origin string) []string {
+	ordered := make([]string, 0, len(paths))
+	middle, _ := slices.BinarySearch(paths, origin)
+	for i := 0; len(ordered) < len(paths); i++ {
+		if middle+i < len(paths) {
+			ordered = append(ordered, paths[middle+i])
+		}
+		if i < middle {
+			ordered = append(ordered, paths[middle-1-i])
+		}
+	}
+	return ordered
+}
+
 // search returns the files whose text matches, and whether there was time to read them all.
 func search(ctx context.Context, paths []string, matches func(content string) bool) (found []string, isComplete bool) {
 	found = parallel.Map(paths, func(path *string) string {

@@ -156,7 +156,7 @@ func (s *server) affected(ctx context.Context, v *view, l lease, changed []strin
 	paths = v.pick(nil, own, maxChanged)
 	ctx, cancel := context.WithTimeout(ctx, newsTimeout/3)
 	defer cancel()
-	importers, _ := search(ctx, files, importsAny(changed[:min(len(changed), maxChanged)]))
+	importers, _ := search(ctx, nearestFirst(files, changed[0]), importsAny(changed[:min(len(changed), maxChanged)]))
 	paths = v.pick(paths, importers, len(paths)+maxRelated)
 	return v.pick(paths, l.server.Recent(), len(paths)+maxRelated), max(0, len(own)-maxChanged)
 }

@@ -79,6 +79,10 @@ func (s *slot) noteEnd() {
 	if s.failure = s.server.Ended(); s.failure == nil {
 		return
 	}
+	if errors.Is(s.failure, langserver.ErrOutdated) {
+		s.server = nil
+		return
+	}
 	if time.Since(s.startedAt) > maxBackoff {
 		s.failures = 0
 	}

@@ -49,7 +49,7 @@ func (v *view) describe(p problem) string {
 			message = "(the message is left out, as it is about a file that needs approval to read)"
 		}
 	}
-	if code := strings.Trim(string(p.Code), `"`); code != "" && code != "null" && code != "default" {
+	if code := p.Label(); code != "" {
 		message += " (" + cli.OneLine(code, 60) + ")"
 	}
 	severity, start := "warning", p.Range.Start

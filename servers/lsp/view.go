@@ -20,6 +20,8 @@ type view struct {
 	// texts holds the files read so far; an unreadable one is empty.
 	texts map[string]*langserver.Text
 	seen  map[string]sight
+	// judged holds where a path led when it was looked at, which is what is then read.
+	judged map[string]string
 }
 
 // A sight is how much of a file may be shown.
@@ -32,7 +34,7 @@ const (
 )
 
 func newView(call *serverkit.Call, named ...string) *view {
-	v := &view{call.Workspace, call.Guard(), map[string]bool{}, map[string]*langserver.Text{}, map[string]sight{}}
+	v := &view{call.Workspace, call.Guard(), map[string]bool{}, map[string]*langserver.Text{}, map[string]sight{}, map[string]string{}}
 	for _, path := range named {
 		v.named[path] = true
 	}
@@ -47,7 +49,7 @@ func (v *view) sees(name string) sight {
 	switch path, err := v.ws.Resolve(name); {
 	case err != nil:
 	case v.named[path.Real] || v.guard.Shows(path):
-		s = content
+		s, v.judged[name] = content, path.Real
 	case !v.guard.Hides(path.Real) && !v.guard.Hides(name):
 		s = onlyPlace
 	}
@@ -55,14 +57,14 @@ func (v *view) sees(name string) sight {
 	return s
 }
 
-// text is for files whose content the caller sees.
+// text is empty unless the caller sees the file's content.
 func (v *view) text(path string) *langserver.Text {
 	if v.texts[path] == nil {
-		text, err := langserver.ReadText(workspace.Real(path))
-		if err != nil {
-			text = &langserver.Text{}
+		if v.texts[path] = new(langserver.Text); v.sees(path) == content {
+			if text, err := langserver.ReadText(v.judged[path]); err == nil {
+				v.texts[path] = text
+			}
 		}
-		v.texts[path] = text
 	}
 	return v.texts[path]
 }

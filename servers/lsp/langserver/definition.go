@@ -45,21 +45,25 @@ type Definition struct {
 	Disabled bool     `json:"disabled"`
 	// Files gives the language id of each extension or file name that it checks.
 	Files map[string]string `json:"files"`
-	// Watch holds globs for the names of other files that it must hear of.
-	Watch []string `json:"watch"`
+	// Watch holds globs for the names of other files that it must hear of, and
+	// Restart for those that it would take its time to read again.
+	Watch   []string `json:"watch"`
+	Restart []string `json:"restart"`
 	// Roots lists what marks the folder of a project, strongest first.
 	Roots []string `json:"roots"`
 
 	Diagnostics Mode `json:"diagnostics"`
-	// Save is for a server that checks only on being told of a save.
-	Save bool `json:"save"`
+	// Recheck is a notification without which it would not check again after a change.
+	Recheck string `json:"recheck"`
+	// Skips holds globs for the files and folders that it passes over in silence.
+	// SkipCode is the code of the diagnostic by which it says that it passes over one.
+	Skips    []string `json:"skips"`
+	SkipCode string   `json:"skipCode"`
 	// Failure is the title of a progress report that stands for a fault, and not for work.
 	Failure string `json:"failure"`
 	// QuietMs is how long a server that publishes must be silent to count as done.
-	QuietMs *int `json:"quietMs"`
-	// ReloadMs is how long it takes to act on a file that is new, gone or only watched.
-	ReloadMs  int `json:"reloadMs"`
-	TimeoutMs int `json:"timeoutMs"`
+	QuietMs   *int `json:"quietMs"`
+	TimeoutMs int  `json:"timeoutMs"`
 
 	InitializationOptions map[string]any `json:"initializationOptions"`
 	Settings              map[string]any `json:"settings"`
@@ -88,6 +92,11 @@ func Load() (Catalog, error) {
 		if err := d.validate(); err != nil {
 			return nil, fmt.Errorf("%s: %q %w", path, name, err)
 		}
+		for key, language := range maps.Clone(d.Files) {
+			if strings.HasPrefix(key, ".") { // extensions are looked up in lower case
+				d.Files[strings.ToLower(key)] = language
+			}
+		}
 		if _, ok := known[name]; ok {
 			kept = append(kept, &d)
 		} else {
@@ -107,12 +116,12 @@ func (d *Definition) validate() error {
 		return errors.New(`needs "files" with extensions or whole names, such as {".zig": "zig"}`)
 	case !slices.Contains([]Mode{Pull, PerFile, Project, TSServer}, d.Diagnostics):
 		return errors.New(`has "diagnostics" other than pull, file, project and tsserver`)
-	case d.quiet() < 0 || d.ReloadMs < 0 || d.TimeoutMs < 0:
+	case d.quiet() < 0 || d.TimeoutMs < 0:
 		return errors.New("has a negative time")
 	}
-	for _, glob := range d.Watch {
+	for _, glob := range slices.Concat(d.Watch, d.Restart, d.Skips) {
 		if _, err := filepath.Match(glob, ""); err != nil || strings.Contains(glob, "/") {
-			return fmt.Errorf("watches %q, which is no glob for a file's name", glob)
+			return fmt.Errorf("has %q, which is no glob for a file's name", glob)
 		}
 	}
 	return nil
@@ -136,7 +145,11 @@ func (d *Definition) Language(path string) string {
 
 // Watches reports whether the server must hear of changes to a file.
 func (d *Definition) Watches(path string) bool {
-	return d.Language(path) != "" || slices.ContainsFunc(d.Watch, func(glob string) bool {
+	return d.Language(path) != "" || isNamed(d.Watch, path) || isNamed(d.Restart, path)
+}
+
+func isNamed(globs []string, path string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
 		matches, _ := filepath.Match(glob, filepath.Base(path))
 		return matches
 	})

@@ -3,9 +3,13 @@ package langserver
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sourcegraph/jsonrpc2"
+
+	"cinch/internal/workspace"
 )
 
 // Findings are the outcome of a check, by path.
@@ -48,13 +52,26 @@ func (s *Server) Check(ctx context.Context, paths []string) (Findings, error) {
 
 func (s *Server) openAll(paths []string, found Findings) (open []string) {
 	for _, path := range paths {
-		if _, err := s.Open(path); err != nil {
+		if part := s.skipped(path); part != "" {
+			found.Failed[path] = fmt.Errorf("%s passes over what is named %s, as the build does", s.Name, part)
+		} else if _, err := s.Open(path); err != nil {
 			found.Failed[path] = err
 		} else {
 			open = append(open, path)
 		}
 	}
 	return open
+}
+
+// skipped returns the part of a path for which the server would not check it, if any.
+func (s *Server) skipped(path string) string {
+	inside, _ := workspace.Below(s.root, path)
+	for part := range strings.SplitSeq(inside, "/") {
+		if isNamed(s.Skips, part) {
+			return part
+		}
+	}
+	return ""
 }
 
 func (s *Server) pull(ctx context.Context, path string) ([]Diagnostic, error) {
@@ -68,11 +85,15 @@ func (s *Server) checkProject(ctx context.Context, paths []string, found Finding
 	if err := s.settle(ctx); err != nil {
 		return err
 	}
-	for _, path := range open {
-		found.Current[path] = nil
-	}
 	s.inbox.mu.Lock()
 	defer s.inbox.mu.Unlock()
+	for _, path := range open {
+		if s.SkipCode != "" && slices.ContainsFunc(s.inbox.published[path].Diagnostics, func(d Diagnostic) bool { return d.Label() == s.SkipCode }) {
+			found.Failed[path] = errors.New("it is no part of the build")
+		} else {
+			found.Current[path] = nil
+		}
+	}
 	for path, p := range s.inbox.published {
 		if len(p.Diagnostics) > 0 && path != "" && found.Failed[path] == nil {
 			found.Current[path] = p.Diagnostics

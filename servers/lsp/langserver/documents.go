@@ -4,7 +4,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"time"
 
 	"cinch/servers/lsp/watch"
 )
@@ -23,11 +22,21 @@ type document struct {
 // sync tells the server of all changes on disk.
 func (s *Server) sync() {
 	changes := s.feed.Take()
+	for path := range changes {
+		if isNamed(s.Restart, path) {
+			s.outdated.Store(true)
+			s.Stop()
+			return
+		}
+	}
 	for path, doc := range s.docs {
 		// The feed does not reach every corner of an ignored folder.
-		info, err := os.Lstat(path)
-		if changes[path] == 0 && (err != nil || info.Size() != doc.text.info.Size() || !info.ModTime().Equal(doc.text.info.ModTime())) {
-			changes[path] = map[bool]watch.Change{true: watch.Changed, false: watch.Deleted}[err == nil]
+		switch info, err := os.Lstat(path); {
+		case changes[path] != 0:
+		case err != nil:
+			changes[path] = watch.Deleted
+		case info.Size() != doc.text.info.Size() || !info.ModTime().Equal(doc.text.info.ModTime()):
+			changes[path] = watch.Changed
 		}
 	}
 	s.announce(changes)
@@ -42,18 +51,13 @@ func (s *Server) announce(changes map[string]watch.Change) {
 	events := make([]object, len(paths))
 	for i, path := range paths {
 		events[i], s.changedIn[path] = object{"uri": uriOf(path), "type": changes[path]}, s.generation
-		if changes[path] != watch.Changed || s.Language(path) == "" {
-			s.reloadedAt = time.Now().Add(milliseconds(s.ReloadMs))
-		}
 		if s.docs[path] != nil {
 			s.reread(path)
 		}
 	}
 	s.notify("workspace/didChangeWatchedFiles", object{"changes": events})
-	if s.Save {
-		for _, path := range paths[:min(len(paths), MaxOpen)] {
-			s.notify("textDocument/didSave", object{"textDocument": identify(path)})
-		}
+	if s.Recheck != "" {
+		s.notify(s.Recheck, object{})
 	}
 }
 

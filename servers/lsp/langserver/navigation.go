@@ -44,11 +44,13 @@ func (s *Server) Enclosing(ctx context.Context, at Location) (names []string, er
 
 // Read returns once the server can answer for some files as they are now, and has ended its indexing.
 func (s *Server) Read(ctx context.Context, paths []string) error {
-	found := newFindings()
-	if s.mode != PerFile {
-		s.openAll(paths, found)
-	} else if err := s.checkByOpening(ctx, paths, found); err != nil {
-		return err
+	if s.mode == PerFile {
+		if err := s.checkByOpening(ctx, paths, newFindings()); err != nil {
+			return err
+		}
+	}
+	for _, path := range paths {
+		_, _ = s.Open(path) // one that has gone holds no usages
 	}
 	return s.settle(ctx)
 }

@@ -44,6 +44,14 @@ type Diagnostic struct {
 	RelatedInformation []struct{ Location Location }
 }
 
+// Label returns the code as text, or "" if it says nothing.
+func (d Diagnostic) Label() string {
+	if code := strings.Trim(string(d.Code), `"`); code != "null" && code != "default" {
+		return code
+	}
+	return ""
+}
+
 // A Location is where something starts in a file.
 type Location struct {
 	// Path is empty if it is in no local file.

@@ -12,6 +12,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
@@ -23,15 +24,23 @@ import (
 //go:embed capabilities.json
 var capabilitiesJSON []byte
 
-const initializeTimeout = 2 * time.Minute
+const (
+	initializeTimeout = 2 * time.Minute
+	retryPause        = 50 * time.Millisecond
+)
+
+// ErrOutdated is the end of a server that would have answered from old settings.
+var ErrOutdated = errors.New("the project's configuration or packages have changed")
 
 // A Server is a running language server. Its methods, but for [Server.Stop],
 // [Server.Ended] and [Server.Trouble], are for whoever has the turn: see [Server.Begin].
 type Server struct {
 	*Definition
-	process *process
-	conn    *jsonrpc2.Conn
-	inbox   *inbox
+	process  *process
+	conn     *jsonrpc2.Conn
+	inbox    *inbox
+	root     string
+	outdated atomic.Bool
 	// turn is a lock for all that follows, which the handshake holds at first.
 	turn chan struct{}
 	// refusal is why the handshake failed, if it did. greeted is closed after that is set.
@@ -46,7 +55,6 @@ type Server struct {
 	// generation counts the batches of changes, and changedIn holds each file's last.
 	generation int
 	changedIn  map[string]int
-	reloadedAt time.Time
 }
 
 // Start starts a server for the project in root. The feed becomes the server's.
@@ -57,14 +65,14 @@ func Start(d *Definition, program, root string, feed *watch.Feed) (*Server, erro
 		return nil, fmt.Errorf("%s did not start: %w", d.Name, err)
 	}
 	s := &Server{
-		Definition: d, process: p, inbox: newInbox(d, root), turn: make(chan struct{}, 1), greeted: make(chan struct{}),
+		Definition: d, root: root, process: p, inbox: newInbox(d, root), turn: make(chan struct{}, 1), greeted: make(chan struct{}),
 		mode: d.Diagnostics, feed: feed, docs: map[string]*document{}, changedIn: map[string]int{},
 	}
 	s.turn <- struct{}{}
 	s.conn = jsonrpc2.NewConn(context.Background(), jsonrpc2.NewBufferedStream(p, jsonrpc2.VSCodeObjectCodec{}),
 		jsonrpc2.HandlerWithError(s.inbox.handle), jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
 	go func() {
-		s.refusal = s.initialize(root)
+		s.refusal = s.initialize()
 		close(s.greeted)
 		if s.End(); s.refusal != nil {
 			s.Stop()
@@ -75,7 +83,7 @@ func Start(d *Definition, program, root string, feed *watch.Feed) (*Server, erro
 	return s, nil
 }
 
-func (s *Server) initialize(root string) error {
+func (s *Server) initialize() error {
 	var capabilities map[string]object
 	if err := json.Unmarshal(capabilitiesJSON, &capabilities); err != nil {
 		panic(err)
@@ -87,7 +95,7 @@ func (s *Server) initialize(root string) error {
 	defer cancel()
 	err := s.conn.Call(ctx, "initialize", object{
 		"processId": os.Getpid(), "clientInfo": object{"name": "cinch", "version": cinch.Version},
-		"rootUri": uriOf(root), "workspaceFolders": foldersOf(root),
+		"rootUri": uriOf(s.root), "workspaceFolders": foldersOf(s.root),
 		"capabilities": capabilities, "initializationOptions": s.InitializationOptions,
 	}, nil)
 	if err == nil {
@@ -115,6 +123,9 @@ func (s *Server) Ended() error {
 		return nil
 	}
 	<-s.greeted
+	if s.outdated.Load() {
+		return fmt.Errorf("%s was stopped, as %w", s.Name, ErrOutdated)
+	}
 	if refused, ok := errors.AsType[*jsonrpc2.Error](s.refusal); ok {
 		return fmt.Errorf("%s did not start (%s)%s", s.Name, refused.Message, s.installHint())
 	}
@@ -135,12 +146,12 @@ func (s *Server) Begin(ctx context.Context) error {
 	if s.refusal != nil {
 		s.Stop()
 	}
-	if err := s.Ended(); err != nil {
-		s.End()
-		return err
-	}
 	s.sync()
-	return nil
+	err := s.Ended()
+	if err != nil {
+		s.End()
+	}
+	return err
 }
 
 // End gives up the turn.
@@ -153,16 +164,7 @@ func (s *Server) notify(method string, params object) {
 }
 
 func (s *Server) call(ctx context.Context, method string, params object, result any) error {
-	for at := s.reloadedAt; ; at = time.Now().Add(50 * time.Millisecond) {
-		if wait := time.Until(at); wait > 0 {
-			select {
-			case <-time.After(wait):
-			case <-ctx.Done():
-			}
-		}
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
+	for ; ctx.Err() == nil; time.Sleep(retryPause) {
 		err := s.conn.Call(ctx, method, params, result)
 		refused, ok := errors.AsType[*jsonrpc2.Error](err)
 		switch {
@@ -175,6 +177,7 @@ func (s *Server) call(ctx context.Context, method string, params object, result 
 			return &Refusal{s.Name, refused.Message, refused.Code}
 		}
 	}
+	return ctx.Err()
 }
 
 // A Refusal is a server's answer that it cannot do what was asked.
