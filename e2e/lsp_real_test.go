@@ -84,7 +84,8 @@ func testSample(t *testing.T, s sample) {
 	p.write(s.user, "\ufeff"+strings.ReplaceAll(s.files[s.user], "\n", "\r\n"))
 	w := (&wire{project: p, revision: oldRevision, answer: accept}).start("lsp")
 	library, broken := s.files[s.library], strings.Replace(s.files[s.library], s.broken, "", 1)
-	wrongCall := fmt.Sprintf("%s:6:%d: error: ", s.user, 1+utf8.RuneCountInString(call[:strings.Index(call, s.culprit)]))
+	beforeCulprit, _, _ := strings.Cut(call, s.culprit)
+	wrongCall := fmt.Sprintf("%s:6:%d: error: ", s.user, 1+utf8.RuneCountInString(beforeCulprit))
 
 	w.errors(s.user).is(noErrors)
 	for range 3 { // the library is never opened, and no time passes after a write
