@@ -58,7 +58,10 @@ func (p *project) react(to func(request) reply) {
 		mu.Lock()
 		defer mu.Unlock()
 		got := request{round: rounds}
-		got.body, _ = io.ReadAll(r.Body)
+		var err error
+		if got.body, err = io.ReadAll(r.Body); err != nil { // the host was killed
+			return
+		}
 		must(p.T, json.Unmarshal(got.body, &got))
 		answer := to(got)
 		if answer.rejection != "" {

@@ -153,7 +153,10 @@ func deleteCommand() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use: "delete ID...", Short: "Delete sessions, with their notes and checkpoints", Args: cobra.MinimumNArgs(1), PreRunE: forUsersOnly,
-		RunE: func(_ *cobra.Command, args []string) (failures error) {
+		RunE: func(cmd *cobra.Command, args []string) (failures error) {
+			if !yes && cli.IsAttended() && !cli.Confirm(cmd.Context(), "Delete "+cli.Count(len(args), "session")+" for good?") {
+				return errors.New("nothing was deleted")
+			}
 			for _, part := range args {
 				id, err := history.Find(part)
 				if err == nil {
@@ -166,8 +169,7 @@ func deleteCommand() *cobra.Command {
 			return failures
 		},
 	}
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "")
-	cmd.Flags().Lookup("yes").Hidden = true
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask in a terminal")
 	return cmd
 }
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"text/tabwriter"
+
+	"golang.org/x/term"
 )
 
 // Notice tells the user something on stderr.
@@ -39,6 +41,9 @@ func PrintTable(rows [][]string) error {
 }
 
 var stdin = sync.OnceValue(func() *bufio.Reader { return bufio.NewReader(os.Stdin) })
+
+// IsAttended reports whether stdin is a terminal, at which someone could answer.
+func IsAttended() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
 
 // Ask puts a question on stderr, and reads a line. It fails if none comes.
 func Ask(ctx context.Context, question string) (string, error) {
