@@ -73,7 +73,9 @@ func TestInstructionsComeOnceAndKeepThePrefix(t *testing.T) {
 		"AGENTS.md": "ROOT RULE", ".github/copilot-instructions.md": "\ufeffTEAM RULE\r\n", "api/AGENTS.md": "API RULE", "api/a.go": "a", "api/b.go": "b", "c.py": "c",
 		".github/instructions/go.instructions.md": "---\r\napplyTo: **/*.go\r\n---\r\nGO RULE", ".github/instructions/rust.instructions.md": "---\napplyTo: '*.rs'\n---\nRUST RULE",
 	})
-	read := func(name string, expect ...string) object { return calls("read_file", object{"filePath": name}, expect...) }
+	read := func(name string, expect ...string) object {
+		return calls("read_file", object{"filePath": name}, expect...)
+	}
 	model := p.model(steps(read("c.py"), read("api/a.go"), read("api/b.go", "API RULE", "GO RULE"), says("ok"), read("api/a.go"), says("ok")))
 	p.cinch(0, "run", "first")
 	p.cinch(0, "run", "--continue", "second")
@@ -110,10 +112,10 @@ func TestSkillsAreListedWithinABudgetAndReadUnasked(t *testing.T) {
 
 func TestAnAgentsToolsAndModelAreEnforced(t *testing.T) {
 	p := newProject(t, map[string]string{
-		".github/agents/reader.agent.md":     "---\nname: The Reader\ntools: [codebase, read, githubRepo]\nmodel: [Unheard Of, Small One (copilot)]\n---\nREADER ROLE",
-		".claude/agents/odd.md":              "---\nname: odd\ndescription: d\ntools: Read\nmodel: Unheard Of\n---\nx",
-		".github/prompts/check.prompt.md":    "---\nagent: The Reader\n---\nCheck ${input:what} now.",
-		".github/skills/broken/SKILL.md":     "\x00\x01",
+		".github/agents/reader.agent.md":  "---\nname: The Reader\ntools: [codebase, read, githubRepo]\nmodel: [Unheard Of, Small One (copilot)]\n---\nREADER ROLE",
+		".claude/agents/odd.md":           "---\nname: odd\ndescription: d\ntools: Read\nmodel: Unheard Of\n---\nx",
+		".github/prompts/check.prompt.md": "---\nagent: The Reader\n---\nCheck ${input:what} now.",
+		".github/skills/broken/SKILL.md":  "\x00\x01",
 	})
 	model := p.model(steps(creates("a"), says("ok", "There is no tool"), says("ok"), says("ok"), says("ok", "Check the parser now."), says("ok")))
 	p.write("../home/.config/cinch/settings.json", `{"profiles": {"small-one": {}}}`)

@@ -224,7 +224,7 @@ func (h *host) withSession(ctx context.Context, options session.Options, follow 
 		defer follower.Wait()
 	}
 	main := h.plainAgent()
-	h.recorder = changes.NewRecorder(changes.Options{Workspace: h.ws, Session: h.sessionID, MaxBytes: int64(*h.settings.Limits.CheckpointMiB) << 20, Notice: main.notify})
+	h.recorder = changes.NewRecorder(h.changeOptions())
 	h.pool = mcpclient.Open(ctx, h.servers, mcpclient.Options{Workspace: h.ws, UseCache: true, Notice: main.notify, Ask: main.question})
 	for _, notice := range h.notices() {
 		main.notify(notice)

@@ -17,13 +17,14 @@ const defaultMaxRounds = 2000
 // options are the flags that the commands share.
 type options struct {
 	config.PolicyFlags
-	model     config.Model
-	agent     string
-	harness   string
-	mcpConfig string
-	trust     bool
-	limits    loop.Limits
-	verify    string
+	model                   config.Model
+	agent                   string
+	harness                 string
+	mcpConfig               string
+	trust                   bool
+	limits                  loop.Limits
+	verify                  string
+	worktree, leavesChanges bool
 	// resume is the id of a session to go on with, and isContinued stands for the latest.
 	resume      string
 	isContinued bool
@@ -54,12 +55,21 @@ func (o *options) registerWithModel(flags *pflag.FlagSet) {
 	o.register(flags)
 }
 
+// registerWithWorktree is for the commands that hold a conversation.
+func (o *options) registerWithWorktree(flags *pflag.FlagSet) {
+	o.registerWithModel(flags)
+	flags.BoolVar(&o.worktree, "worktree", false, "work in a git worktree of the session's own, until 'cinch apply'")
+	flags.BoolVar(&o.leavesChanges, "leave-changes", false, "do not copy your uncommitted files into the worktree")
+}
+
 func (o *options) check() error {
 	switch {
 	case o.limits.Rounds < 1 || o.limits.Tokens < 0 || !(o.limits.Dollars >= 0) || o.model.ContextWindow < 0:
 		return cli.Usagef("--max-rounds, --max-tokens, --max-cost and --context-window must be positive")
 	case o.isContinued && o.resume != "":
 		return cli.Usagef("give --continue or --resume, not both")
+	case o.worktree && len(o.Roots) > 1:
+		return cli.Usagef("--worktree takes one --root at most")
 	case o.verify != "" && strings.TrimSpace(o.verify) == "":
 		return cli.Usagef("--verify needs a command")
 	}

@@ -1,8 +1,18 @@
 package host
 
 import (
+	"context"
+	_ "embed"
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
+	"cinch/host/changes"
+	"cinch/host/session"
 	"cinch/internal/cli"
 	"cinch/internal/history"
 	"cinch/internal/workspace"
@@ -22,7 +32,10 @@ func locate(o *options) (id string, ws workspace.Workspace, err error) {
 	case o.isContinued:
 		id, err = latestConversation(ws.Dir)
 	default:
-		id = history.NewID()
+		return history.NewID(), ws, nil
+	}
+	if tree, ok := changes.WorktreeOf(id); err == nil && ok && !tree.Removed {
+		ws, err = standIn(ws, tree)
 	}
 	return id, ws, err
 }
@@ -35,4 +48,96 @@ func latestConversation(dir string) (string, error) {
 		}
 	}
 	return "", errors.New("this workspace has no session to continue")
+}
+
+// standIn returns the workspace that takes another's place in a worktree.
+func standIn(ws workspace.Workspace, tree changes.Worktree) (workspace.Workspace, error) {
+	moved, err := workspace.New(tree.Dir)
+	if moved.Origin = tree.Origin; len(ws.Fence) > 0 {
+		moved.Fence = moved.Roots
+	}
+	return moved, err
+}
+
+// inWorktree returns the host that --worktree asks for. It comes last, so that a bad
+// command line leaves no worktree behind.
+func (h *host) inWorktree(ctx context.Context) (*host, error) {
+	if !h.options.worktree || h.ws.Origin != "" {
+		return h, nil
+	}
+	if _, isRunning := history.Running(h.sessionID); isRunning {
+		return nil, fmt.Errorf("cannot resume the session %s: %w", h.sessionID, session.ErrRunning)
+	}
+	if h.options.resume != "" && slices.ContainsFunc(history.List(), func(s history.Summary) bool {
+		return s.ID == h.sessionID && !s.IsIn(h.ws.Dir) && workspace.IsFolder(s.Home())
+	}) {
+		return nil, fmt.Errorf("the session %s belongs to another workspace; run cinch there", h.sessionID)
+	}
+	copies, err := h.offerCopy(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := changes.CreateWorktree(ctx, h.changeOptions(), copies)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a worktree: %w", err)
+	}
+	ws, err := standIn(h.ws, tree)
+	if err == nil {
+		err = copyIgnoredConfig(ctx, h.ws, ws.Dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot set up the worktree %s: %w", tree.Path, err)
+	}
+	cli.Notice(fmt.Sprintf("working in %s, on the branch %s", tree.Dir, tree.Branch))
+	return loadAt(h.options, h.sessionID, ws)
+}
+
+func (h *host) offerCopy(ctx context.Context) (bool, error) {
+	count, err := changes.LocalChanges(ctx, h.ws)
+	if err != nil {
+		return false, fmt.Errorf("cannot make a worktree: %w", err)
+	}
+	what := cli.Count(count, "uncommitted file")
+	switch {
+	case count == 0 || h.options.leavesChanges:
+		return false, nil
+	case cli.IsAttended():
+		answer, _ := cli.Ask(ctx, "Copy your "+what+" into the worktree? [Y/n] ")
+		return !strings.HasPrefix(strings.ToLower(answer), "n"), ctx.Err()
+	}
+	cli.Notice("copying your " + what + " into the worktree; --leave-changes would start from HEAD alone")
+	return true, nil
+}
+
+// configPlaces lists where a project keeps what steers agents.
+//
+//go:embed config-places.txt
+var configPlaces string
+
+// copyIgnoredConfig gives a worktree the instructions, hooks and servers that git does not
+// carry, since some of them are guards.
+func copyIgnoredConfig(ctx context.Context, from workspace.Workspace, to string) error {
+	const maxFileBytes = 1 << 20
+	return from.Folder(from.Dir).Walk(ctx, func(entry workspace.Entry, err error) error {
+		name, places := from.Name(entry.Path), strings.Fields(configPlaces)
+		isInside := slices.ContainsFunc(places, func(place string) bool { return name == place || strings.HasPrefix(name, place+"/") })
+		leadsThere := slices.ContainsFunc(places, func(place string) bool { return strings.HasPrefix(place, name+"/") })
+		if entry.Type.IsDir() && !isInside && !leadsThere {
+			return fs.SkipDir
+		}
+		info, statErr := os.Lstat(entry.Path)
+		target := filepath.Join(to, name)
+		if err != nil || statErr != nil || !isInside || !entry.Ignored || !info.Mode().IsRegular() || info.Size() > maxFileBytes || workspace.Real(target) != target {
+			return nil
+		}
+		data, err := os.ReadFile(entry.Path)
+		if err != nil {
+			return err
+		}
+		return errors.Join(os.MkdirAll(filepath.Dir(target), 0o755), os.WriteFile(target, data, info.Mode().Perm()))
+	})
+}
+
+func (h *host) changeOptions() changes.Options {
+	return changes.Options{Workspace: h.ws, Session: h.sessionID, MaxBytes: h.settings.Limits.CheckpointBytes(), Notice: h.plainAgent().notify}
 }

@@ -61,7 +61,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 blocked or out of budget, 130 in
 		},
 	}
 	flags := cmd.Flags()
-	r.registerWithModel(flags)
+	r.registerWithWorktree(flags)
 	flags.StringVar(&r.handoff, "handoff", "", "take the next step that the last turn offered, or the one with that `LABEL`")
 	flags.Lookup("handoff").NoOptDefVal = firstHandoff
 	flags.IntVar(&r.edit, "edit", 0, "undo the session's request number `N` and all after it, and send PROMPT in its place")
@@ -92,6 +92,9 @@ func (r *run) start(ctx context.Context, args []string) error {
 	}
 	if err = h.checkModel(); err == nil && strings.Join(args, " ") != "-" {
 		turn.Input, err = pipedInput(ctx)
+	}
+	if err == nil {
+		h, err = h.inWorktree(ctx)
 	}
 	if err != nil {
 		return err

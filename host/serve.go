@@ -28,10 +28,13 @@ Approvals wait for a client's answer. The protocol is in docs/sessions.md.`,
 			if err := h.checkModel(); err != nil {
 				return err
 			}
+			if h, err = h.inWorktree(cmd.Context()); err != nil {
+				return err
+			}
 			return h.withSession(cmd.Context(), session.Options{Attended: true}, nil, func() error { return h.serve(tied) })
 		},
 	}
-	o.registerWithModel(cmd.Flags())
+	o.registerWithWorktree(cmd.Flags())
 	cmd.Flags().BoolVar(&tied, "until-stdin-closes", false, "also end when stdin closes, so as not to outlive the program that started it")
 	return cmd
 }

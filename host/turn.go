@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"cinch/host/changes"
 	"cinch/host/hooks"
 	"cinch/host/loop"
 	"cinch/host/session"
@@ -133,5 +134,19 @@ func (h *host) replace(ctx context.Context, turn session.Turn) (session.Turn, er
 		return turn, fmt.Errorf("event %d is no request of this conversation", turn.Replaces)
 	}
 	turn.AgentName = cmp.Or(turn.AgentName, h.options.agent, requests[at].Chosen.Agent)
+	past, err := changes.Open(ctx, h.changeOptions())
+	if err != nil {
+		return turn, err
+	}
+	plan, err := past.Undo(ctx, changes.Scope{Since: turn.Replaces})
+	if err != nil {
+		return turn, err
+	}
+	preview := plan.Preview()
+	if _, err := plan.Apply(ctx, turn.Replaces); err != nil {
+		return turn, err
+	} else if plan.Writes()+plan.Left() > 0 {
+		a.notify("undoing the request that this one replaces:\n" + strings.TrimSpace(preview))
+	}
 	return turn, a.log(event.Event{Type: event.TypeRewind, Rewind: &event.Rewind{Request: turn.Replaces}})
 }

@@ -2,6 +2,7 @@ package manage
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cinch/host/changes"
 	"cinch/host/session"
 	"cinch/internal/cli"
 	"cinch/internal/event"
@@ -160,7 +162,7 @@ func deleteCommand() *cobra.Command {
 			for _, part := range args {
 				id, err := history.Find(part)
 				if err == nil {
-					err = session.Delete(id, func() error { return forget(id) })
+					err = session.Delete(id, func() error { return forget(cmd.Context(), id) })
 				}
 				if err != nil && !errors.Is(err, fs.ErrNotExist) {
 					failures = errors.Join(failures, fmt.Errorf("%s is not deleted: %w", part, err))
@@ -173,4 +175,9 @@ func deleteCommand() *cobra.Command {
 	return cmd
 }
 
-func forget(id string) error { return os.RemoveAll(xdg.SessionNotes(id)) }
+func forget(ctx context.Context, id string) error {
+	if err := changes.Forget(ctx, id); err != nil {
+		return err
+	}
+	return os.RemoveAll(xdg.SessionNotes(id))
+}

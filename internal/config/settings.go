@@ -31,6 +31,9 @@ type Limits struct {
 	CheckpointMiB *uint32 `json:"checkpointMiB,omitempty"`
 }
 
+// CheckpointBytes is 0 for the default.
+func (l Limits) CheckpointBytes() int64 { return int64(*l.CheckpointMiB) << 20 }
+
 func (l Limits) over(base Limits) Limits {
 	return Limits{cmp.Or(l.Nudges, base.Nudges), cmp.Or(l.Subagents, base.Subagents), cmp.Or(l.SubagentDepth, base.SubagentDepth), cmp.Or(l.CheckpointMiB, base.CheckpointMiB)}
 }

@@ -3,6 +3,7 @@ package event
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -114,6 +115,11 @@ func (s *State) Apply(e Event) {
 	case TypeAnswer:
 		delete(s.Open, e.Answer.To)
 	}
+}
+
+// IsWorking reports whether any agent is in a turn.
+func (s *State) IsWorking() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.Agents)), func(a *Agent) bool { return a.IsWorking })
 }
 
 func (a *Agent) stop(stop *Stop) {
