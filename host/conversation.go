@@ -18,6 +18,7 @@ import (
 	"cinch/host/window"
 	"cinch/internal/effect"
 	"cinch/internal/event"
+	"cinch/internal/policy"
 )
 
 const (
@@ -155,7 +156,10 @@ func (c *conversation) updateStart() error {
 
 // news is what the servers want the agent to bear in mind, such as its running jobs.
 func (c *conversation) news(ctx context.Context, occasions ...effect.Occasion) string {
-	return window.Section("status", window.Clip(c.pool.Context(ctx, c.caller(), occasions...), c.window.Room()/10))
+	mayUse := func(tool *mcpclient.Tool) bool {
+		return c.currentPolicy().Judge(tool.Name, nil).Decision != policy.Deny
+	}
+	return window.Section("status", window.Clip(c.pool.Context(ctx, c.caller(), mayUse, occasions...), c.window.Room()/10))
 }
 
 // catchUp records what has happened since the last request that no result has told.

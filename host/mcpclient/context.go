@@ -16,11 +16,13 @@ import (
 const contextTimeout = 2 * time.Second
 
 // Context gathers what the bundled servers offer for the caller's prompt on some
-// occasions. It leaves out any server that fails.
-func (p *Pool) Context(ctx context.Context, caller effect.Caller, occasions ...effect.Occasion) string {
+// occasions. It leaves out any server that fails, or has no tool that the caller mayUse.
+func (p *Pool) Context(ctx context.Context, caller effect.Caller, mayUse func(*Tool) bool, occasions ...effect.Occasion) string {
 	var offering []*server
 	for _, s := range p.servers() {
-		if _, l, _ := s.state(); l != nil && slices.Contains(occasions, l.Occasion) && (l.Occasion == effect.AtStart || s.connection() != nil) {
+		_, l, _ := s.state()
+		isDue := l != nil && slices.Contains(occasions, l.Occasion) && (l.Occasion == effect.AtStart || s.connection() != nil)
+		if isDue && slices.ContainsFunc(p.Tools(), func(t *Tool) bool { return t.server == s && mayUse(t) }) {
 			offering = append(offering, s)
 		}
 	}

@@ -213,9 +213,9 @@ func TestContextStartsNothing(t *testing.T) {
 	r.must(os.Symlink(os.Getenv("PEER"), filepath.Join(r.options.Workspace.Dir, "cinch-fs")))
 	pool := r.openAll(r.configs(`{"servers": {"fs": {%s}, "other": {%s}}}`, strings.Replace(stdioPeer, "${PEER}", "./cinch-fs", 1), stdioPeer))
 	caller := effect.Caller{Agent: "main"}
-	before := pool.Context(t.Context(), caller, effect.AtPrompt)
+	before := pool.Context(t.Context(), caller, func(*Tool) bool { return true }, effect.AtPrompt)
 	r.call(pool, "mcp_fs_pid", Request{})
-	if after := pool.Context(t.Context(), caller, effect.AtPrompt); before != "" || after != "for main" {
+	if after := pool.Context(t.Context(), caller, func(*Tool) bool { return true }, effect.AtPrompt); before != "" || after != "for main" {
 		t.Errorf("got %q, then %q", before, after)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -27,6 +28,8 @@ type client struct {
 	mu sync.Mutex
 	// workspace is nil until the client's roots are known.
 	workspace *workspace.Workspace
+	// latest is that of the last call, for what cannot ask for the roots itself.
+	latest atomic.Pointer[workspace.Workspace]
 	// approved holds the rules approved for the session, by workspace.
 	approved map[string][]policy.Rule
 
@@ -61,6 +64,7 @@ func (s *service) newCall(ctx context.Context, tool string, x *exchange) (*Call,
 	if call.Workspace, err = s.workspaceOf(ctx, call, caller, capabilities != nil && capabilities.RootsV2 != nil); err != nil {
 		return nil, err
 	}
+	call.client.latest.Store(&call.Workspace)
 	return call, s.applySettings(call, caller)
 }
 

@@ -151,7 +151,14 @@ func (s *service) readContext(ctx context.Context, request *mcp.ReadResourceRequ
 		caller = effect.Caller{}
 	}
 	var err error
-	if call.Workspace, err = s.workspaceOf(ctx, call, caller, false); err != nil {
+	if latest := call.client.latest.Load(); call.hosted || s.fixed.Dir != "" || capabilities == nil || capabilities.RootsV2 == nil {
+		call.Workspace, err = s.workspaceOf(ctx, call, caller, false)
+	} else if latest != nil {
+		call.Workspace = *latest
+	} else {
+		err = errors.New("the workspace is not known until a tool has been called; or else start the server with --root")
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := s.applySettings(call, caller); err != nil {
