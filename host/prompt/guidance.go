@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -52,6 +53,15 @@ func (g *Guidance) body(f custom.File) string {
 	return strings.TrimSpace(body)
 }
 
+// size is that of the file, so that what has no room need not be read.
+func size(f custom.File) int {
+	info, err := os.Stat(f.Path)
+	if err != nil {
+		return 0
+	}
+	return int(info.Size())
+}
+
 // fit cuts a file's text to a limit, and tells both the model and the user.
 func (g *Guidance) fit(f custom.File, text string, limit int) string {
 	if len(text) <= limit {
@@ -83,19 +93,14 @@ func isGeneral(f custom.File) bool {
 func (g *Guidance) Instructions() (parts []Part) {
 	left, leftForRules := g.Room/4, maxRuleBytes
 	for _, f := range g.Library.Always {
-		isRule := !isGeneral(f)
-		if isRule && g.deferred != nil {
-			g.deferred = append(g.deferred, f)
-			continue
-		}
-		text := g.body(f)
-		if isRule {
-			if leftForRules -= len(text); leftForRules < 0 || len(text) > left {
+		if !isGeneral(f) {
+			if size(f) > min(left, leftForRules) {
 				g.deferred = append(g.deferred, f)
 				continue
 			}
+			leftForRules -= size(f)
 		}
-		if text = g.fit(f, text, max(0, left)); text != "" {
+		if text := g.fit(f, g.body(f), max(0, left)); text != "" {
 			parts, left = append(parts, Part{"instructions", g.name(f), g.section(f, text)}), left-len(text)
 		}
 	}
@@ -213,8 +218,8 @@ func (g *Guidance) Matching(messages []*event.Message) (text string, paths []str
 			continue
 		}
 		paths, given[f.Path] = append(paths, f.Path), true
-		if body := g.body(f); len(body) <= left {
-			text, left = text+g.section(f, body), left-len(body)
+		if size(f) <= left {
+			text, left = text+g.section(f, g.body(f)), left-size(f)
 		} else {
 			named = append(named, g.name(f))
 		}
