@@ -110,7 +110,7 @@ func Read(path string, at Position, visit func(event.Event) bool) (Position, err
 			return at, err
 		}
 		var e event.Event
-		if _, err := json.Parse(line, &e, json.ZeroCopy); err != nil || e.Seq == 0 {
+		if rest, err := json.Parse(line, &e, json.ZeroCopy); err != nil || len(rest) > 0 || e.Seq == 0 {
 			isDamaged = true
 			continue
 		}
