@@ -114,7 +114,9 @@ func (h *History) Apply(ctx context.Context, options ApplyOptions) (*Plan, error
 	p := h.newPlan(fmt.Sprintf("Apply %s to %s:", w.Branch, w.Main))
 	// sources has the worktree's state for each path of the main checkout that takes it in.
 	sources, isWhole := map[string]tree.State{}, true
+	var considered []string
 	for _, c := range h.unapplied(s, now, all) {
+		considered = append(considered, moved(c.Path, w.Path, w.Main))
 		if !within.holds(c.Path) {
 			isWhole = false
 			continue
@@ -128,16 +130,14 @@ func (h *History) Apply(ctx context.Context, options ApplyOptions) (*Plan, error
 	if len(sources) == 0 && !isWhole {
 		return nil, ErrNothing
 	}
-	p.fit(func(path string) tree.State {
+	p.fit(slices.Values(considered), func(path string) tree.State {
 		sources[path], _ = tree.Look(moved(path, w.Main, w.Path))
 		return sources[path]
 	})
-	for path := range p.left {
+	maps.DeleteFunc(p.left, func(path, reason string) bool {
 		// A folder that the session removed may stay for the sake of other files, such as ignored ones.
-		if now, _ := tree.Look(path); now.Kind == tree.Folder && sources[path].Kind == tree.Absent || options.Resolved && sources[path].Captured() {
-			delete(p.left, path)
-		}
-	}
+		return reason == notEmpty && sources[path].Kind == tree.Absent || options.Resolved && sources[path].Captured()
+	})
 	p.remarks = h.foretell(ctx, p, all, isWhole, options)
 	h.recordApply(p, sources, options)
 	return p, nil
@@ -167,7 +167,7 @@ func (p *Plan) merge(ctx context.Context, s *store.Store, c tree.Change, resolve
 	base, theirs := c.Before, c.After
 	ours, text := tree.Look(c.Path)
 	m := move{Change: tree.Change{Path: c.Path, Before: ours, After: theirs}}
-	if ours.Kind == base.Kind && ours.Kind == theirs.Kind {
+	if ours.Kind == base.Kind && base.Kind == theirs.Kind {
 		// Only the bits that the session changed: a checkout's modes follow its own umask.
 		changed := base.Mode ^ theirs.Mode
 		m.After.Mode = ours.Mode&^changed | theirs.Mode&changed
@@ -202,6 +202,17 @@ func (p *Plan) merge(ctx context.Context, s *store.Store, c tree.Change, resolve
 	return nil
 }
 
+// lineEnd returns nil unless all of a text's lines end alike.
+func lineEnd(text []byte) []byte {
+	switch lf, crlf := bytes.Count(text, []byte("\n")), bytes.Count(text, []byte("\r\n")); {
+	case lf > 0 && crlf == 0:
+		return []byte("\n")
+	case lf > 0 && crlf == lf:
+		return []byte("\r\n")
+	}
+	return nil
+}
+
 func happened(base, now tree.State) string {
 	switch {
 	case base.Kind == tree.Absent:
@@ -222,6 +233,10 @@ func mergeText(ctx context.Context, s *store.Store, base tree.State, ours []byte
 		return nil, "both sides changed it, and their common version is no longer stored", nil
 	case isBinary(baseText) || isBinary(ours) || isBinary(theirText):
 		return nil, "both sides changed this binary file", nil
+	}
+	// Git converts line ends on checkout, so a worktree's may differ from those of an unchanged file.
+	if was, want := lineEnd(baseText), lineEnd(ours); was != nil && want != nil && bytes.Equal(was, lineEnd(theirText)) {
+		baseText, theirText = bytes.ReplaceAll(baseText, was, want), bytes.ReplaceAll(theirText, was, want)
 	}
 	merged, clean, err := git.MergeText(ctx, baseText, ours, theirText)
 	if !clean {

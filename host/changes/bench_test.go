@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -14,6 +15,19 @@ import (
 )
 
 var benchTree = flag.String("tree", "", "a tree to measure in, which gains a file meanwhile; the default has 1,000 files")
+
+type cost struct{ wall, cpu time.Duration }
+
+func (c *cost) add(work func()) {
+	cpu := func() time.Duration {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	start, used := time.Now(), cpu()
+	work()
+	c.wall, c.cpu = c.wall+time.Since(start), c.cpu+cpu()-used
+}
 
 // BenchmarkCall reports medians of what Begin and end cost together.
 func BenchmarkCall(b *testing.B) {
@@ -23,31 +37,32 @@ func BenchmarkCall(b *testing.B) {
 	}
 	defer func() { r.recorder.Close() }()
 	defer os.Remove(r.path("scratch"))
-	call := func(e effect.Effect) time.Duration {
-		start := time.Now()
-		end := r.begin("call", e)
-		spent := time.Since(start)
+	call := func(e effect.Effect) (c cost) {
+		var end func()
+		c.add(func() { end = r.begin("call", e) })
 		r.request++
 		must(b, os.WriteFile(r.path("scratch"), fmt.Appendf(nil, "%4000d", r.request), 0o666))
-		start = time.Now()
-		end()
-		return spent + time.Since(start)
+		c.add(end)
+		return c
 	}
 	first := call(command())
-	measure := func(name string, once func() time.Duration) {
+	measure := func(name string, once func() cost) {
 		b.Run(name, func(b *testing.B) {
-			var times []time.Duration
+			var wall, cpu []time.Duration
 			for b.Loop() {
-				times = append(times, once())
+				c := once()
+				wall, cpu = append(wall, c.wall), append(cpu, c.cpu)
 			}
-			slices.Sort(times)
-			b.ReportMetric(float64(times[len(times)/2]), "ns/op")
-			b.ReportMetric(first.Seconds()*1000, "first-ms")
+			median := func(times []time.Duration) float64 { return float64(slices.Sorted(slices.Values(times))[len(times)/2]) }
+			b.ReportMetric(median(wall), "ns/op")
+			b.ReportMetric(median(cpu), "cpu-ns/op")
+			b.ReportMetric(first.wall.Seconds(), "first-s")
+			b.ReportMetric(first.cpu.Seconds(), "first-cpu-s")
 		})
 	}
-	measure("edit", func() time.Duration { return call(r.write("scratch", effect.Edit)) })
-	measure("command", func() time.Duration { return call(command()) })
-	measure("new-session", func() time.Duration {
+	measure("edit", func() cost { return call(r.write("scratch", effect.Edit)) })
+	measure("command", func() cost { return call(command()) })
+	measure("new-session", func() cost {
 		r.recorder.Close()
 		r.options.Session = fmt.Sprint("s", r.request)
 		r.recorder = NewRecorder(r.options)

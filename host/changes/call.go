@@ -33,6 +33,7 @@ func newCall(ws workspace.Workspace, call Call) *openCall {
 			c.Pins[tree.Name(e.Path)] |= tree.PinIfIgnored
 		case c.Scans:
 			c.Pins[tree.Name(e.Path)] |= tree.PinAll
+			c.MovesIn = c.MovesIn || e.Change == effect.Move && !ws.Contains(e.Path)
 			if e.Change == effect.Delete || e.Change == effect.Move {
 				repo, ok := git.Find(ws.Dir)
 				c.threatensGit = c.threatensGit || tree.InGitData(e.Path) || ok && workspace.Within(e.Path, repo.Common)

@@ -41,6 +41,8 @@ type record struct {
 	Watched []tree.Name           `json:"watched,omitempty"`
 	Pins    tree.ByName[tree.Pin] `json:"pins,omitempty"`
 	Killed  bool                  `json:"killed,omitempty"`
+	// MovesIn means that it names a move of something outside the workspace.
+	MovesIn bool `json:"movesIn,omitempty"`
 
 	Trees  tree.ByName[store.Hash] `json:"trees,omitempty"`
 	States tree.ByName[tree.State] `json:"states,omitempty"`

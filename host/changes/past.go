@@ -47,6 +47,8 @@ type step struct {
 	label                string
 	time                 time.Time
 	killed, isApply      bool
+	// tookUncovered means that it removed something which was not captured, perhaps by moving it.
+	tookUncovered bool
 }
 
 // An item is one change that a step made, or that followed it.
@@ -138,7 +140,7 @@ func (p *past) add(r record) {
 }
 
 func (p *past) addStep(r record) *step {
-	s := &step{index: len(p.steps), request: r.Request, label: r.Label, time: r.Time, isApply: r.Type == typeApply}
+	s := &step{index: len(p.steps), request: r.Request, label: r.Label, time: r.Time, isApply: r.Type == typeApply, tookUncovered: r.MovesIn}
 	if s.index > 0 {
 		last := p.steps[s.index-1]
 		if s.turn = last.turn; s.isApply || last.isApply || s.request != last.request {
@@ -157,6 +159,7 @@ func (p *past) addItems(s *step, origin origin, changes []change) {
 				it.status = takenBack
 			}
 		}
+		s.tookUncovered = s.tookUncovered || !c.Before.Captured() && c.After.Kind == tree.Absent
 		delete(p.restored, it.Path)
 		p.items = append(p.items, it)
 	}

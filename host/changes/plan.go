@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"cinch/host/changes/store"
 	"cinch/host/changes/tree"
@@ -75,18 +78,40 @@ func (p *Plan) propose(s *store.Store, m move) {
 	}
 }
 
-// fit makes the moves agree with one another and with the folders on disk. folderAt gives
-// the state in which to make a folder that is needed.
-func (p *Plan) fit(folderAt func(path string) tree.State) {
+const notEmpty = "the folder holds other files"
+
+// fit makes the moves agree with one another and with the folders on disk. paths are all that
+// were considered, and folderAt gives the state in which to make a folder that is needed.
+func (p *Plan) fit(paths iter.Seq[string], folderAt func(path string) tree.State) {
+	p.leaveAliases(paths)
 	for _, path := range slices.Backward(slices.Sorted(maps.Keys(p.moves))) {
 		if m := p.moves[path]; m.Before.Kind == tree.Folder && m.After.Kind != tree.Folder && !p.empties(path) {
-			p.leave(path, "the folder holds other files")
+			p.leave(path, notEmpty)
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(p.moves)) {
 		if p.moves[path].After.Kind != tree.Absent && !p.needFolder(filepath.Dir(path), folderAt) {
 			p.leave(path, "a file or link has taken the place of its folder")
 		}
+	}
+}
+
+// leaveAliases is for file systems that ignore case. There, after a rename from a to A, both
+// names seem to exist, and removing the one that should not would lose the file.
+func (p *Plan) leaveAliases(paths iter.Seq[string]) {
+	byFolded := map[string]string{}
+	for path := range paths {
+		folded := strings.ToLower(norm.NFC.String(path))
+		if other, ok := byFolded[folded]; ok {
+			a, errA := os.Lstat(path)
+			b, errB := os.Lstat(other)
+			if errA == nil && errB == nil && os.SameFile(a, b) {
+				const reason = "it was renamed to a name that this file system takes for the same"
+				p.leave(path, reason)
+				p.leave(other, reason)
+			}
+		}
+		byFolded[folded] = path
 	}
 }
 

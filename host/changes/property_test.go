@@ -4,6 +4,7 @@ package changes
 
 import (
 	"errors"
+	"flag"
 	"io/fs"
 	"maps"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -167,6 +169,11 @@ func (p picture) asGitSees() picture {
 
 func TestGitAppliesTheDiff(t *testing.T) {
 	eachRig(t, func(t *rapid.T, r *rig) {
+		for name := range r.picture() {
+			if _, err := os.Stat(r.path(name)); errors.Is(err, syscall.ELOOP) {
+				t.Skip("git cannot put a folder in the place of a link that loops")
+			}
+		}
 		r.sh("cp -a . ../copy-$(basename $PWD)")
 		for range rapid.IntRange(1, 4).Draw(t, "calls") {
 			r.randomCall(t)
@@ -180,6 +187,10 @@ func TestGitAppliesTheDiff(t *testing.T) {
 }
 
 func TestApplyCarriesTheWorktreeOver(t *testing.T) {
+	if checks := flag.Lookup("rapid.checks"); checks.Value.String() == checks.DefValue { // each starts git twenty times
+		must(t, checks.Value.Set("25"))
+		defer func() { must(t, checks.Value.Set(checks.DefValue)) }()
+	}
 	eachRig(t, func(t *rapid.T, r *rig) {
 		r.sh("git init -q; git add -A; git commit -q --allow-empty -m one")
 		disturbOften(t, r.dir, 4)

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"cinch/host/changes/store"
 	"cinch/host/changes/tree"
@@ -59,7 +61,8 @@ func (h *History) Undo(ctx context.Context, scope Scope) (*Plan, error) {
 	for _, path := range slices.Sorted(maps.Keys(byPath)) {
 		kept[path] = p.rewind(s, byPath[path])
 	}
-	p.fit(h.lastFolder)
+	p.leaveOnlyCopies(items)
+	p.fit(maps.Keys(byPath), h.lastFolder)
 	if slices.Contains(slices.Collect(maps.Values(p.left)), changedSince) {
 		p.remarks = append(p.remarks, "To restore such a file all the same, undo again and name it.")
 	}
@@ -175,6 +178,23 @@ func (p *Plan) rewind(s *store.Store, items []*item) (kept int) {
 	return kept
 }
 
+// leaveOnlyCopies spares the files that a command moved in from where no undo can put them back.
+// Such a file is older than the command, and its content was nowhere in view.
+func (p *Plan) leaveOnlyCopies(items []*item) {
+	const clockTick = 10 * time.Millisecond
+	known := map[store.Hash]bool{}
+	for _, it := range items {
+		known[it.Before.Hash] = true
+	}
+	for _, it := range items {
+		if it.step.tookUncovered && it.After.Kind == tree.File && !known[it.After.Hash] && p.history.isOpen(it) && p.moves[it.Path] != nil {
+			if info, err := os.Lstat(it.Path); err == nil && info.ModTime().Before(it.step.time.Add(-clockTick)) {
+				p.leave(it.Path, "it may be the only copy of a file that was moved here; undo again and name it to go ahead")
+			}
+		}
+	}
+}
+
 // lastFolder returns a path's last recorded state as a folder.
 func (p *past) lastFolder(path string) tree.State {
 	for _, it := range slices.Backward(p.items) {
@@ -220,7 +240,9 @@ func (h *History) Redo(ctx context.Context, paths ...string) (*Plan, error) {
 	}
 	p := h.newPlan("Redo:")
 	p.Note = u.note
+	var considered []string
 	for _, c := range u.changes {
+		considered = append(considered, c.Path)
 		switch now, _ := tree.Look(c.Path); {
 		case !within.holds(c.Path) || now == c.Before:
 		case h.isGone(c.Path):
@@ -231,7 +253,7 @@ func (h *History) Redo(ctx context.Context, paths ...string) (*Plan, error) {
 			p.leave(c.Path, changedSince)
 		}
 	}
-	p.fit(h.lastFolder)
+	p.fit(slices.Values(considered), h.lastFolder)
 	planned := maps.Clone(p.moves)
 	p.before = func(int, []tree.Change) []record { return nil } // the undo's record has all that it replaces
 	p.after = func(_ context.Context, note int, made []tree.Change) error {

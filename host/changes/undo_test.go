@@ -132,6 +132,18 @@ func TestIgnoredFiles(t *testing.T) {
 	says(t, r.carryOut(r.history().Undo(ctx, Scope{Since: 2})), "change  a", ".env, z.o (ignored)", ".git (git's own data")
 }
 
+func TestTheOnlyCopyOfAMovedFileStays(t *testing.T) {
+	r := newRig(t, repo+"echo key >.env; echo data >../data; touch -t 202001010000 .env ../data a")
+	r.run("mv .env env.bak; mv a c; echo new >new")
+	r.run("mv ../data .", r.write("../data", effect.Move))
+	says(t, r.undo(), "env.bak: it may be the only copy", "data: it may be the only copy")
+	if status := r.sh("git status --porcelain"); status != "?? data\n?? env.bak\n" {
+		t.Fatal(status)
+	}
+	r.undo("data")
+	r.lacks("data")
+}
+
 func TestIgnoreRulesThatChangeInACommand(t *testing.T) {
 	r := newRig(t, repo+"echo key >.env; mkdir build docs; echo x >build/x; echo u >docs/untracked")
 	before := r.picture()
@@ -214,6 +226,27 @@ func TestUndoingAnEditKeepsHardLinks(t *testing.T) {
 	r.holds("twin", "a\n")
 	r.holds("b", "b\n")
 	r.holds("c", "c\n")
+}
+
+// A hard link stands in for a file system that ignores case.
+func TestARenameInCaseOnlyLosesNothing(t *testing.T) {
+	r := newRig(t, "echo a >readme")
+	r.run("mv readme README")
+	r.sh("test -e readme || ln README readme")
+	says(t, r.undo(), "takes for the same")
+	r.holds("README", "a\n")
+}
+
+func TestReadOnlyFilesAndFolders(t *testing.T) {
+	r := newRig(t, "mkdir -p shut open/in; echo s >shut/f; echo o >open/in/f; echo r >r; chmod a-w shut r")
+	defer r.sh("chmod -R u+w .")
+	before := r.picture()
+	r.run("echo x >shut/f; echo x >open/in/f; rm -f r; mkdir -p new/in; echo n >new/in/f; chmod -R a-w open new")
+	after := r.picture()
+	r.undo()
+	r.is(before)
+	r.redo()
+	r.is(after)
 }
 
 func TestOverlappingCalls(t *testing.T) {

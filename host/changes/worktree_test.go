@@ -107,6 +107,15 @@ func TestAConflictLosesNothing(t *testing.T) {
 	r.holds("b", "ours\n")
 }
 
+func TestApplyKeepsTheCheckoutsLineEnds(t *testing.T) {
+	r := newRig(t, `git init -q; echo '* text=auto' >.gitattributes; printf 'a\r\nb\r\n' >f; git add -A; git commit -qm one`)
+	w := r.worktree(false)
+	w.holds("f", "a\nb\n")
+	w.sh("echo c >>f")
+	r.apply()
+	r.holds("f", "a\r\nb\r\nc\r\n")
+}
+
 func TestCleanupKeepsUnappliedWork(t *testing.T) {
 	for reason, work := range map[string]func(w *rig){
 		"a change to a that its files do not": func(w *rig) { w.sh("echo x >a; git commit -qam x; echo a >a") },
@@ -187,6 +196,13 @@ func TestTheRepositoryStartsNoProgram(t *testing.T) {
 	says(t, fmt.Sprint(err), "would start a program")
 	r.sh("test ! -e ~/ran")
 	r.hasNoWorktree()
+}
+
+func TestGitsVariablesDoNotLeadBackToTheMainCheckout(t *testing.T) {
+	r := newRig(t, repo+"echo staged >a; git add a")
+	t.Setenv("GIT_INDEX_FILE", r.path(".git/index"))
+	r.worktree(false).holds("a", "a\n")
+	says(t, r.sh("git status --porcelain"), "M  a")
 }
 
 func TestAFailedCopyLeavesNothing(t *testing.T) {

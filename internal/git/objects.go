@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"cinch/internal/proc"
@@ -18,15 +19,15 @@ import (
 
 // Resolve returns the id of the commit that a revision names, or "" if there is none.
 func (r Repo) Resolve(ctx context.Context, revision string) string {
-	id, _ := output(ctx, r.Root, "rev-parse", "--quiet", "--verify", revision+"^{commit}")
-	return strings.TrimSpace(string(id))
+	id, _ := r.Run(ctx, "rev-parse", "--quiet", "--verify", revision+"^{commit}")
+	return strings.TrimSpace(id)
 }
 
 // Blobs returns the ids of the files in a commit, or none if git cannot say.
 func (r Repo) Blobs(ctx context.Context, commit string) map[string]bool {
-	listing, _ := output(ctx, r.Root, "--no-replace-objects", "ls-tree", "-r", "-z", commit)
+	listing, _ := r.Run(ctx, "--no-replace-objects", "ls-tree", "-r", "-z", commit)
 	ids := map[string]bool{}
-	for entry := range strings.SplitSeq(string(listing), "\x00") {
+	for entry := range strings.SplitSeq(listing, "\x00") {
 		head, _, _ := strings.Cut(entry, "\t")
 		if _, id, ok := strings.Cut(head, " blob "); ok {
 			ids[strings.Clone(id)] = true
@@ -76,8 +77,13 @@ func (r Repo) ReadBlobs(ctx context.Context, ids []string, visit func([]byte) er
 	}
 }
 
+// command leaves out the variables that would send git to another repository, as when cinch runs in a hook.
 func command(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.Env = dir, append(Guard(proc.EnvWithoutKeys()), "LANGUAGE=en")
+	env := slices.DeleteFunc(proc.EnvWithoutKeys(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}, name)
+	})
+	cmd.Dir, cmd.Env = dir, append(Guard(env), "LANGUAGE=en")
 	return cmd
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -15,10 +16,7 @@ import (
 // mind a hazard, so it is for commands that start no filter or driver, or that follow
 // [Repo.WithoutFilters].
 func (r Repo) Run(ctx context.Context, args ...string) (string, error) {
-	cmd := command(ctx, r.Root, args...)
-	// These would send git to another repository, as when cinch is run from a hook.
-	cmd.Env = append(cmd.Env, "GIT_DIR="+r.Dir, "GIT_WORK_TREE="+r.Root, "GIT_INDEX_FILE="+filepath.Join(r.Dir, "index"))
-	out, err := cmd.Output()
+	out, err := command(ctx, r.Root, args...).Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
 		err = fmt.Errorf("git: %s", bytes.TrimSpace(exit.Stderr))
 	}
@@ -33,7 +31,7 @@ func (r Repo) WithoutFilters(ctx context.Context) (options []string, err error) 
 	for fields := strings.Split(listing, "\x00"); len(fields) >= 2; fields = fields[2:] {
 		key, value, _ := strings.Cut(fields[1], "\n")
 		switch {
-		case !strings.HasPrefix(key, "filter.") && !strings.HasPrefix(key, "lfs.") && !strings.HasPrefix(key, "hook."):
+		case !slices.ContainsFunc([]string{"filter.", "lfs.", "hook."}, func(section string) bool { return strings.HasPrefix(key, section) }):
 		case fields[0] != "local" && fields[0] != "worktree":
 			trusted[key] = value
 		case !r.isHazard(key, value) || value == trusted[key]:
@@ -55,8 +53,14 @@ func (r Repo) AddWorktree(ctx context.Context, path, branch, commit string) (Rep
 	} else {
 		err = r.addUnborn(ctx, path, branch)
 	}
-	added, _ := At(path)
-	return added, err
+	if err != nil {
+		return Repo{}, err
+	}
+	added, ok := At(path)
+	if top, _ := added.Run(ctx, "rev-parse", "--show-toplevel"); !ok || filepath.Clean(strings.TrimSuffix(top, "\n")) != path {
+		return Repo{}, fmt.Errorf("git does not take %s for a work tree; see if this repository's config sets core.worktree", path)
+	}
+	return added, nil
 }
 
 // addUnborn starts from an empty commit, to which nothing refers afterwards.
@@ -72,8 +76,7 @@ func (r Repo) addUnborn(ctx context.Context, path, branch string) error {
 	if _, err := r.Run(ctx, "-c", "core.logAllRefUpdates=false", "worktree", "add", "--quiet", "--no-checkout", "--detach", path, strings.TrimSpace(commit)); err != nil {
 		return err
 	}
-	added, _ := At(path)
-	_, err = added.Run(ctx, "symbolic-ref", "HEAD", "refs/heads/"+branch)
+	_, err = Repo{Root: path}.Run(ctx, "symbolic-ref", "HEAD", "refs/heads/"+branch)
 	return err
 }
 

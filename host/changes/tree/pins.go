@@ -97,10 +97,11 @@ func Gaps(ctx context.Context, root, path string) (gaps []Change) {
 		}
 		return nil
 	}
-	e, found := topEntry(root), true
+	e := topEntry(root)
 	if rel, _ := workspace.Below(root, path); rel != "." {
 		for name := range strings.SplitSeq(rel, "/") {
 			listing, _ := e.List()
+			var found bool
 			if e, found = findListed(listing, name); !found {
 				return nil
 			}

@@ -67,13 +67,13 @@ func findListed(listing workspace.Listing, name string) (workspace.Entry, bool) 
 }
 
 // enter takes in the folder's own rules.
-func (p *place) enter(dir handle) {
-	if _, err := dir.lstat(".git"); err == nil {
+func (p *place) enter(has func(name string) bool) {
+	if has(".git") {
 		if repo, ok := git.At(p.path); ok {
 			p.enterRepo(repo)
 		}
 	}
-	if _, err := dir.lstat(workspace.IgnoreFileName); err == nil {
+	if has(workspace.IgnoreFileName) {
 		p.addRules(p.join(workspace.IgnoreFileName))
 	}
 }

@@ -118,7 +118,15 @@ func (sc *scanner) list(at *place, was *folder) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	at.enter(dir)
+	// If the folder still has the key, it still has the names, and two looks are spared.
+	outer := *at
+	if at.enter(func(name string) bool { return was.find(name).Kind != Absent }); mix(self.stamp(), at.rules) != was.key {
+		*at = outer
+		at.enter(func(name string) bool {
+			_, err := dir.lstat(name)
+			return err == nil
+		})
+	}
 	now := &folder{key: mix(self.stamp(), at.rules), index: was.index, entries: was.entries}
 	shared := now.key == was.key && (was.index == 0 || was.index == at.index)
 	if !shared {

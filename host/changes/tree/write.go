@@ -102,13 +102,12 @@ func replace(ctx context.Context, s *store.Store, dir *os.Root, name string, c C
 	if err != nil {
 		return err
 	}
-	if c.Before.Kind == File && c.After.Kind == File {
-		if c.Before.Hash == c.After.Hash {
-			return ifStill(c.Path, c.Before, func() error { return dir.Chmod(name, c.After.Mode) })
-		}
-		if isEdit && c.Before.Mode == c.After.Mode && c.Before.Mode&0o200 != 0 {
-			return edit(ctx, c, string(data))
-		}
+	files := c.Before.Kind == File && c.After.Kind == File
+	canEdit := files && c.Before.Mode == c.After.Mode && c.Before.Mode&0o200 != 0
+	if files && c.Before.Hash == c.After.Hash {
+		return ifStill(c.Path, c.Before, func() error { return dir.Chmod(name, c.After.Mode) })
+	} else if isEdit && canEdit {
+		return edit(ctx, c, string(data))
 	}
 	// The name is fixed, so that the next write removes what a kill left behind.
 	aside := fmt.Sprintf(".cinch-%08x.undo", crc32.ChecksumIEEE([]byte(name)))
@@ -117,6 +116,9 @@ func replace(ctx context.Context, s *store.Store, dir *os.Root, name string, c C
 		err = dir.Symlink(string(data), aside)
 	} else {
 		err = writeAside(dir, aside, name, data, c.After.Mode)
+	}
+	if errors.Is(err, fs.ErrPermission) && canEdit { // the folder is read-only
+		return edit(ctx, c, string(data))
 	}
 	if err == nil {
 		err = ifStill(c.Path, c.Before, func() error { return dir.Rename(aside, name) })
