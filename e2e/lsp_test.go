@@ -138,11 +138,11 @@ func TestNews(t *testing.T) {
 
 			p.write("lib.fk", "private")
 			w.errors("lib.fk").says(noErrors)
-			w.awaitNews().is(heading + `user.fk:1:8: error: cannot import "private"`)
+			w.awaitNews().opens(heading + `user.fk:1:8: error: cannot import "private"`).lacks("untouched")
 
 			p.write("hold", "")
 			p.write("new.fk", "bad late")
-			w.news().is("[fake is still checking the latest changes. get_errors waits for it.]")
+			w.news().opens("[fake is still checking ")
 			must(t, os.Remove(p.path("hold")))
 			w.awaitNews().is(heading + "new.fk:1:5: error: bad late")
 

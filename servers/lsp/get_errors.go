@@ -92,7 +92,7 @@ func (s *server) check(ctx context.Context, call *serverkit.Call, j *job) (o out
 	return o
 }
 
-// toOpen picks the named files and then, of a folder's, those that changed last.
+// toOpen picks the named files and then, of a folder's, those that were last changed or checked.
 func (j *job) toOpen(v *view, server *langserver.Server) []string {
 	var others []string
 	switch {
@@ -100,7 +100,7 @@ func (j *job) toOpen(v *view, server *langserver.Server) []string {
 	case !j.isWhole():
 		slices.Sort(j.found)
 		j.found = slices.Compact(j.found)
-		others = append(slices.DeleteFunc(server.ChangedSince(0), func(path string) bool {
+		others = append(slices.DeleteFunc(append(server.ChangedSince(0), server.Recent()...), func(path string) bool {
 			_, found := slices.BinarySearch(j.found, path)
 			return !found
 		}), j.found...)

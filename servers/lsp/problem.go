@@ -3,6 +3,7 @@ package lsp
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -42,7 +43,7 @@ func (p problem) isError() bool { return p.Severity == langserver.Error }
 
 // describe writes a problem as compilers do. Its column counts characters.
 func (v *view) describe(p problem) string {
-	message := cli.OneLine(p.Message, maxMessageBytes)
+	message := cli.OneLine(strings.ReplaceAll(p.Message, v.ws.Dir+string(filepath.Separator), ""), maxMessageBytes)
 	for _, related := range p.RelatedInformation {
 		// Such as an error in an included file, whose message quotes that file.
 		if path := related.Location.Path; path != "" && v.sees(path) == nothing && (v.guard.Hides(path) || v.guard.Hides(workspace.Real(path))) {

@@ -118,8 +118,14 @@ func (s *Server) Recent() []string {
 // Generation counts the batches of changes that the server has been told of.
 func (s *Server) Generation() int { return s.generation }
 
+// HasChanged reports whether a file has changed since the server started.
+func (s *Server) HasChanged(path string) bool { return s.changedIn[path] > 0 }
+
 // ChangedSince lists the files that have changed after a generation, the latest first.
 func (s *Server) ChangedSince(generation int) []string {
+	if generation == s.generation {
+		return nil
+	}
 	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(s.changedIn)), func(path string) bool { return s.changedIn[path] <= generation })
 	slices.SortStableFunc(paths, func(a, b string) int { return s.changedIn[b] - s.changedIn[a] })
 	return paths
