@@ -128,6 +128,7 @@ func (s *server) report(call *serverkit.Call, sc *scope, outcomes []outcome) ser
 	var remarks []string
 	isChecked, isComplete := false, len(sc.remarks) == 0
 	for _, o := range outcomes {
+		sc.adopt(o.Texts)
 		problems := problemsOf(o.Current)
 		for _, p := range problems {
 			switch isAsked := sc.covers(p.path); {
@@ -190,7 +191,7 @@ func (sc *scope) gaps(o outcome) (remarks []string) {
 // coverage says what was checked, where that is not simply the files named.
 func (sc *scope) coverage(o outcome) (remarks []string) {
 	switch {
-	case len(o.found) == 0:
+	case len(o.found) == 0 || o.err == nil && o.lease.server.Trouble() != "":
 	case o.isWhole() && o.err == nil:
 		remarks = append(remarks, remark("%s checked the files that the build in %s includes.", o.Name, sc.folder(o.root)))
 	case len(o.Current) > 0:

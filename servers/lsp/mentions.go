@@ -11,7 +11,6 @@ import (
 
 	parallel "github.com/sourcegraph/conc/iter"
 
-	"cinch/internal/workspace"
 	"cinch/servers/lsp/langserver"
 )
 
@@ -20,18 +19,6 @@ var (
 	// indexNames are the files that are imported by their folder's name.
 	indexNames = []string{"index", "__init__"}
 )
-
-// filesOf lists a project's source files, in order.
-func (p *pool) filesOf(ws workspace.Workspace, of project) (paths []string) {
-	locator := newLocator(langserver.Catalog{of.Definition}, of.top)
-	p.tree(ws, of.top).Files(of.root, func(path string) {
-		if holder, ok := locator.projectOf(path); ok && holder.root == of.root {
-			paths = append(paths, path)
-		}
-	})
-	slices.Sort(paths)
-	return paths
-}
 
 // nearestFirst orders sorted paths by their distance from one, for a search that may be cut short.
 func nearestFirst(paths []string, origin string) []string {

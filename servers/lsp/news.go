@@ -68,6 +68,7 @@ func (s *server) newsOf(ctx context.Context, call *serverkit.Call, v *view, l le
 	if errors.Is(err, context.Canceled) { // nobody would read it
 		return nil, err
 	}
+	v.adopt(found.Texts)
 
 	s.memory.Lock()
 	defer s.memory.Unlock()

@@ -14,7 +14,6 @@ import (
 	"cinch/internal/effect"
 	"cinch/internal/workspace"
 	"cinch/servers/lsp/langserver"
-	"cinch/servers/lsp/watch"
 )
 
 const (
@@ -29,9 +28,9 @@ var errNotRunning = errors.New("its language server has just ended. Call again")
 
 // A pool holds the language servers, which all agents share. Its zero value is ready to use.
 type pool struct {
-	mu    sync.Mutex
-	slots []*slot
-	trees sync.Map // a top to the func that returns its *watch.Tree
+	mu       sync.Mutex
+	slots    []*slot
+	censuses sync.Map // a top to the func that returns its *census
 }
 
 // A slot is a project's place in the pool, which outlasts its servers.
@@ -54,13 +53,8 @@ type lease struct {
 	server *langserver.Server
 }
 
-func (p *pool) tree(ws workspace.Workspace, top string) *watch.Tree {
-	tree, _ := p.trees.LoadOrStore(top, sync.OnceValue(func() *watch.Tree { return watch.New(ws, top) }))
-	return tree.(func() *watch.Tree)()
-}
-
 func (p *pool) indexOf(wanted project) int {
-	return slices.IndexFunc(p.slots, func(s *slot) bool { return s.Name == wanted.Name && s.top == wanted.top && s.root == wanted.root })
+	return slices.IndexFunc(p.slots, func(s *slot) bool { return s.is(wanted) })
 }
 
 // find returns a project's slot, unless its definition has changed.
@@ -140,7 +134,7 @@ func (p *pool) take(ws workspace.Workspace, l launch) (lease, error) {
 	if l.err != nil {
 		return lease{}, l.err
 	}
-	tree := p.tree(ws, l.top)
+	tree := p.census(ws, l.top)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.find(l.project)

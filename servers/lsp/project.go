@@ -13,10 +13,16 @@ import (
 // A project is the files that one language server process answers for.
 type project struct {
 	*langserver.Definition
+	// catalog is what the definition is part of.
+	catalog langserver.Catalog
 	// top is the workspace's folder that holds root.
 	top, root string
 	// marker is the file that makes root a project's, if there is one.
 	marker string
+}
+
+func (p project) is(other project) bool {
+	return p.Name == other.Name && p.top == other.top && p.root == other.root
 }
 
 // isWhole reports whether the server checks all of it, and not only open files.
@@ -36,9 +42,6 @@ type locator struct {
 	catalog langserver.Catalog
 	top     string
 	nearest map[[2]string]string
-	// last is the project of the files in lastDir, which are often asked for in a row.
-	last    project
-	lastDir string
 }
 
 func newLocator(catalog langserver.Catalog, top string) *locator {
@@ -51,16 +54,14 @@ func (l *locator) projectOf(path string) (project, bool) {
 	if d == nil {
 		return project{}, false
 	}
-	if dir, _ := filepath.Split(path); dir != l.lastDir || d != l.last.Definition {
-		l.last, l.lastDir = project{Definition: d, top: l.top, root: l.top}, dir
-		for _, marker := range d.Roots {
-			if root := l.holderOf(marker, filepath.Clean(dir)); root != "" {
-				l.last.root, l.last.marker = root, filepath.Join(root, marker)
-				break
-			}
+	p := project{Definition: d, catalog: l.catalog, top: l.top, root: l.top}
+	for _, marker := range d.Roots {
+		if root := l.holderOf(marker, filepath.Dir(path)); root != "" {
+			p.root, p.marker = root, filepath.Join(root, marker)
+			break
 		}
 	}
-	return l.last, true
+	return p, true
 }
 
 func (l *locator) holderOf(marker, dir string) string {

@@ -3,9 +3,7 @@ package lsp
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"cinch/internal/cli"
 	"cinch/internal/effect"
@@ -69,10 +67,9 @@ func (sc *scope) add(name string) error {
 		return nil
 	}
 	sc.reads = append(sc.reads, path.Effect(effect.Read))
-	locator := newLocator(sc.catalog, top)
 	if workspace.IsFolder(path.Real) {
-		sc.addFolder(locator, path.Real)
-	} else if p, ok := locator.projectOf(path.Real); ok {
+		sc.addFolder(top, path.Real)
+	} else if p, ok := newLocator(sc.catalog, top).projectOf(path.Real); ok {
 		j := sc.jobFor(p)
 		j.named, sc.named[path.Real] = append(j.named, path.Real), true
 	} else {
@@ -82,7 +79,7 @@ func (sc *scope) add(name string) error {
 }
 
 func (sc *scope) jobFor(p project) *job {
-	i := slices.IndexFunc(sc.jobs, func(j *job) bool { return j.project == p })
+	i := slices.IndexFunc(sc.jobs, func(j *job) bool { return j.is(p) })
 	if i < 0 {
 		i, sc.jobs = len(sc.jobs), append(sc.jobs, &job{launch: sc.pool.prepare(p)})
 	}
@@ -91,37 +88,35 @@ func (sc *scope) jobFor(p project) *job {
 
 // addFolder covers the projects whose servers run or, if none does, the largest.
 // Starting them all would ask about every stray script and sample.
-func (sc *scope) addFolder(locator *locator, dir string) {
+func (sc *scope) addFolder(top, dir string) {
 	sc.folders = append(sc.folders, dir)
-	files := map[project][]string{}
-	sc.pool.tree(sc.ws, locator.top).Files(dir, func(path string) {
-		if p, ok := locator.projectOf(path); ok {
-			files[p] = append(files[p], path)
-		}
-	})
-	projects := slices.SortedFunc(maps.Keys(files), func(a, b project) int {
-		return cmp.Or(len(files[b])-len(files[a]), strings.Compare(a.root, b.root), strings.Compare(a.Name, b.Name))
-	})
-	if len(projects) == 0 {
+	holdings := sc.pool.census(sc.ws, top).below(sc.catalog, dir)
+	if len(holdings) == 0 {
 		sc.remarks = append(sc.remarks, remark("Not checked: %s has no file for which a language server is set up.", sc.folder(dir)))
 		return
 	}
-	covered := slices.DeleteFunc(slices.Clone(projects), func(p project) bool { return !sc.pool.runs(p) })
-	if len(covered) == 0 {
-		covered = projects[:1]
-	}
+	slices.SortStableFunc(holdings, func(a, b holding) int { return b.weight() - a.weight() })
+	noneRuns := !slices.ContainsFunc(holdings, func(h holding) bool { return sc.pool.runs(h.project) })
 	var left []string
-	for _, p := range projects {
-		if slices.Contains(covered, p) {
-			j := sc.jobFor(p)
-			j.found = append(j.found, files[p]...)
+	for i, h := range holdings {
+		if noneRuns && i == 0 || sc.pool.runs(h.project) {
+			j := sc.jobFor(h.project)
+			j.found = append(j.found, h.files...)
 		} else {
-			left = append(left, fmt.Sprintf("%s for %s, such as %s", cli.Count(len(files[p]), "file"), p.Name, sc.name(slices.Min(files[p]))))
+			left = append(left, fmt.Sprintf("%s for %s, such as %s", cli.Count(len(h.files), "file"), h.Name, sc.name(h.files[0])))
 		}
 	}
 	if len(left) > 0 {
 		sc.remarks = append(sc.remarks, remark("Not checked: %s. Name one to start its language server.", firstFew(left, "; ")))
 	}
+}
+
+// weight is 0 for files that no build includes, such as a compiler's test cases.
+func (h holding) weight() int {
+	if h.Diagnostics == langserver.Project && !h.isWhole() {
+		return 0
+	}
+	return len(h.files)
 }
 
 func (sc *scope) covers(path string) bool {

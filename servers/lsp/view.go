@@ -69,6 +69,13 @@ func (v *view) text(path string) *langserver.Text {
 	return v.texts[path]
 }
 
+// adopt takes the texts of files that the caller sees, so that positions are read in what they were found in.
+func (v *view) adopt(texts map[string]*langserver.Text) {
+	for path, text := range texts {
+		v.seen[path], v.texts[path] = content, text
+	}
+}
+
 func (v *view) name(path string) string { return workspace.Spell(v.ws.Name(path)) }
 
 func (v *view) folder(dir string) string {
@@ -96,7 +103,7 @@ func firstFew(items []string, separator string) string {
 }
 
 func remark(format string, args ...any) string {
-	return "[" + cli.OneLine(fmt.Sprintf(format, args...), 600) + "]"
+	return "[" + cli.OneLine(fmt.Sprintf(format, args...), 1000) + "]"
 }
 
 // fit returns the first lines that fit in a number of bytes.

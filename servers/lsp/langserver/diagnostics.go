@@ -18,9 +18,13 @@ type Findings struct {
 	Current map[string][]Diagnostic
 	// Failed says why a file cannot be checked.
 	Failed map[string]error
+	// Texts holds the files that were asked about, as the server has them.
+	Texts map[string]*Text
 }
 
-func newFindings() Findings { return Findings{map[string][]Diagnostic{}, map[string]error{}} }
+func newFindings() Findings {
+	return Findings{map[string][]Diagnostic{}, map[string]error{}, map[string]*Text{}}
+}
 
 // Check diagnoses at most [MaxOpen] files and, in the mode [Project], all others
 // too. With an error, it returns what was ready.
@@ -54,10 +58,10 @@ func (s *Server) openAll(paths []string, found Findings) (open []string) {
 	for _, path := range paths {
 		if part := s.skipped(path); part != "" {
 			found.Failed[path] = fmt.Errorf("%s passes over what is named %s, as the build does", s.Name, part)
-		} else if _, err := s.Open(path); err != nil {
+		} else if text, err := s.Open(path); err != nil {
 			found.Failed[path] = err
 		} else {
-			open = append(open, path)
+			open, found.Texts[path] = append(open, path), text
 		}
 	}
 	return open

@@ -80,12 +80,18 @@ func (s *Server) reread(path string) {
 
 // Open makes sure that the server has a file's current text, and returns that.
 func (s *Server) Open(path string) (*Text, error) {
+	if doc := s.docs[path]; doc != nil && doc.text.isSettled { // and sync has compared its time
+		doc.usedAt = s.tick()
+		return doc.text, nil
+	}
 	text, err := ReadText(path)
 	if err != nil {
 		return nil, err
 	}
 	if doc := s.docs[path]; doc != nil && doc.text.Content != text.Content {
 		s.announce(map[string]watch.Change{path: watch.Changed})
+	} else if doc != nil {
+		doc.text = text
 	}
 	if s.docs[path] == nil {
 		if len(s.docs) == MaxOpen {

@@ -4,21 +4,30 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
+	"sync"
+	"time"
 	"unicode/utf16"
 
 	"cinch/internal/workspace"
 )
 
-const maxFileBytes = 8 << 20
+const (
+	maxFileBytes = 8 << 20
+	// coarsestClock is more than FAT's step.
+	coarsestClock = 3 * time.Second
+)
 
 // A Text is a file as a server is given it: decoded, without a byte order mark,
 // and with lines that every server counts as read_file does.
 type Text struct {
 	Content string
 	// Wide means that the file is in UTF-16.
-	Wide  bool
-	info  fs.FileInfo
-	lines []string
+	Wide bool
+	info fs.FileInfo
+	// isSettled means that any write after the reading will have changed the file's time.
+	isSettled bool
+	split     sync.Once
+	lines     []string
 }
 
 // ReadText reads the file at a real path.
@@ -32,7 +41,10 @@ func ReadText(path string) (*Text, error) {
 	if !isText {
 		return nil, errors.New("it is binary")
 	}
-	return &Text{Content: plainLines(string(encoding.Decode(data))), Wide: encoding.Wide != nil, info: file.Info}, nil
+	return &Text{
+		Content: plainLines(string(encoding.Decode(data))), Wide: encoding.Wide != nil,
+		info: file.Info, isSettled: time.Since(file.Info.ModTime()) > coarsestClock,
+	}, nil
 }
 
 // plainLines blanks the characters that end a line for some servers only.
@@ -48,9 +60,7 @@ func plainLines(content string) string {
 
 // Line returns a line without its end, or "" if there is no such line.
 func (t *Text) Line(n int) string {
-	if t.lines == nil {
-		t.lines = strings.Split(t.Content, "\n")
-	}
+	t.split.Do(func() { t.lines = strings.Split(t.Content, "\n") })
 	if n < 0 || n >= len(t.lines) {
 		return ""
 	}

@@ -9,7 +9,9 @@ package watch
 
 import (
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,6 +33,7 @@ type Tree struct {
 	watched  map[int]*folder
 	polled   map[*folder]bool
 	ignored  int
+	shape    int
 	feeds    map[*Feed]bool
 }
 
@@ -63,27 +66,29 @@ func newTree(root workspace.Entry, n *notifier) *Tree {
 	return t
 }
 
-// Files visits the regular files below dir that git does not ignore, those of
-// one folder together, and otherwise in no order.
-func (t *Tree) Files(dir string, visit func(path string)) {
+// Shape returns a number that changes whenever an entry comes or goes, or comes to be ignored or not.
+func (t *Tree) Shape() int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.refresh()
-	var walk func(*folder)
-	walk = func(f *folder) {
-		inside := workspace.Within(dir, f.Path)
-		for path, file := range f.files {
-			if inside && file.listed {
-				visit(path)
+	return t.shape
+}
+
+// Files lists the regular files that git does not ignore, in order.
+func (t *Tree) Files() (paths []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.refresh()
+	for queue := []*folder{t.root}; len(queue) > 0; queue = queue[1:] {
+		for path, file := range queue[0].files {
+			if file.listed {
+				paths = append(paths, path)
 			}
 		}
-		for _, child := range f.folders {
-			if !child.Ignored && (inside || workspace.Within(child.Path, dir)) {
-				walk(child)
-			}
-		}
+		queue = slices.AppendSeq(queue, maps.Values(queue[0].folders))
 	}
-	walk(t.root)
+	slices.Sort(paths)
+	return paths
 }
 
 // Close gives back the tree's watches.
@@ -156,7 +161,7 @@ func (t *Tree) read(f *folder, touched map[string]bool) (next []*folder) {
 		}
 		switch {
 		case child == nil:
-			child = &folder{budget: f.budget}
+			child, t.shape = &folder{budget: f.budget}, t.shape+1
 			if entry.Ignored && (!isNew || f.budget == nil) {
 				child.budget = new(maxIgnoredEach)
 			}
@@ -184,7 +189,9 @@ func (t *Tree) readFile(f *folder, entry workspace.Entry, before map[string]file
 	case isTouched || now.size != old.size || now.modified != old.modified || touched == nil && old.young:
 		t.tell(entry.Path, Changed)
 	}
-	now.listed = entry.Type.IsRegular() && !entry.Ignored
+	if now.listed = entry.Type.IsRegular() && !entry.Ignored; !existed || now.listed != old.listed {
+		t.shape++
+	}
 	f.files[entry.Path] = now
 }
 
@@ -230,6 +237,7 @@ func (t *Tree) drop(f *folder) {
 }
 
 func (t *Tree) dropAll(files map[string]file, folders map[string]*folder) {
+	t.shape += len(files) + len(folders)
 	for path := range files {
 		t.tell(path, Deleted)
 	}

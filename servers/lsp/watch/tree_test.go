@@ -37,7 +37,8 @@ func follow(dir string, n *notifier) (*Tree, *Feed) {
 	return tree, tree.Follow(func(string) bool { return true })
 }
 
-// A reader who reads only the files that the feed names must know them all.
+// A reader who reads only the files that the feed names, and lists them only
+// when the shape changes, must know them all.
 func TestFeedMissesNothing(t *testing.T) {
 	top := workspace.Real(t.TempDir())
 	seeded.Check(t, func(t *rapid.T) {
@@ -49,7 +50,7 @@ func TestFeedMissesNothing(t *testing.T) {
 		}
 		tree, feed := follow(dir, n)
 		defer tree.Close()
-		known, writes := contents(dir), 0
+		known, writes, shape, listed := contents(dir), 0, tree.Shape(), tree.Files()
 		path := rapid.Map(seeded.Join([]string{"/a", "/b", "/gen"}, 1, 3), func(name string) string { return filepath.Join(dir, name) })
 		t.Repeat(map[string]func(*rapid.T){
 			"write": func(t *rapid.T) {
@@ -65,9 +66,9 @@ func TestFeedMissesNothing(t *testing.T) {
 						delete(known, path)
 					}
 				}
-				var listed []string
-				tree.Files(dir, func(path string) { listed = append(listed, path) })
-				slices.Sort(listed)
+				if tree.Shape() != shape {
+					shape, listed = tree.Shape(), tree.Files()
+				}
 				kept := slices.DeleteFunc(slices.Sorted(maps.Keys(now)), func(path string) bool { return strings.Contains(path[len(dir):], "gen") })
 				if !maps.Equal(known, now) || !slices.Equal(listed, kept) {
 					t.Fatalf("known %v and listed %v, but there are %v", known, listed, now)
@@ -93,8 +94,7 @@ func TestLargeIgnoredFolder(t *testing.T) {
 		t.Error("a new package went unseen")
 	}
 	write(filepath.Join(dir, ".gitignore"), "")
-	count := 0
-	if tree.Files(dir, func(string) { count++ }); count != maxIgnoredEach+52 {
+	if count := len(tree.Files()); count != maxIgnoredEach+52 {
 		t.Errorf("%d files are listed once nothing is ignored", count)
 	}
 }
