@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -210,7 +211,12 @@ func TestAutopilot(t *testing.T) {
 			[]any{runs("export FAKE=1; cd /"), complete(), creates("a", "saw .", "check failed"), complete()},
 			0,
 		},
-		"never passes": {[]string{"--verify", "false"}, []string{"--verify still objects"}, []any{complete(), complete(), complete(), complete(), complete(), complete()}, 3},
+		"done beside a failure": {nil, []string{"all done"}, []any{
+			object{"calls": []object{{"name": "task_complete", "args": object{"summary": "too soon"}}, {"name": "read_file", "args": object{"filePath": "none"}}}}, complete("none"),
+		}, 0},
+		"keeps the answer": {[]string{"--agent", "Ask"}, []string{"the long answer\n\nall done"}, []any{says("the long answer"), complete()}, 0},
+		"goes in circles":  {nil, []string{"same calls"}, slices.Repeat([]any{lazy, runs("true")}, 6), 3},
+		"never passes":     {[]string{"--verify", "false"}, []string{"--verify still objects"}, []any{complete(), complete(), complete(), complete(), complete(), complete()}, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t, nil)
@@ -218,6 +224,59 @@ func TestAutopilot(t *testing.T) {
 			p.shows(p.cinch(c.status, append([]string{"run", "--permission", "autopilot", "task"}, c.flags...)...), c.says...)
 		})
 	}
+}
+
+func TestAutopilotsHandoffsNeitherSkipTheCheckNorLiftReadOnly(t *testing.T) {
+	agent := func(name, to, more string) string {
+		return fmt.Sprintf("---\nname: %s\nhandoffs: [{label: Go, agent: %s, prompt: go, send: true}]\n%s\n---\nx", name, to, more)
+	}
+	p := newProject(t, map[string]string{
+		".github/agents/writer.md": agent("writer", "checker", ""), ".github/agents/checker.md": "---\nread-only: true\n---\nx",
+		".github/agents/ping.md": agent("ping", "pong", ""), ".github/agents/pong.md": agent("pong", "ping", ""),
+		".github/agents/ask.md": agent("Ask", "Agent", "plans: true"), ".github/prompts/p.prompt.md": "---\nagent: plan\n---\nx",
+	})
+	p.react(func(r request) reply {
+		if r.offers("create_file") && !r.has("Created") && !r.has(`"name":"create_file","arg`) {
+			return reply{tool: "create_file", arguments: object{"filePath": "a", "content": "a"}}
+		}
+		return reply{tool: "task_complete", arguments: object{"summary": "done"}}
+	})
+	for _, task := range []string{"go", "/p"} {
+		p.cinch(0, "run", "--permission", "autopilot", "--agent", "Ask", task)
+		p.holds("a", "")
+	}
+	for _, name := range []string{"writer", "ping", "checker"} {
+		p.shows(p.cinch(3, "run", "--permission", "autopilot", "--agent", name, "--verify", "false", "go"), "--verify")
+	}
+}
+
+func TestAnAnswerAboutThePlanLeavesItAlone(t *testing.T) {
+	p := newProject(t, nil)
+	p.model(steps(says("# Plan: one"), says("Run:\n```sh\n# plan of tests\nmake\n```"), says("## Plan: two")))
+	const plans = "cd ~/.local/state/cinch/memory/sessions/*; "
+	p.cinch(0, "run", "--agent", "Plan", "task")
+	p.sh(plans + "echo mine >> plan.md")
+	p.cinch(0, "run", "--continue", "how do I test?")
+	p.cinch(0, "run", "--continue", "revise")
+	if got := p.sh(plans + "cat plan-previous.md plan.md"); got != "# Plan: one\nmine\n## Plan: two\n" {
+		t.Errorf("the plans are %q", got)
+	}
+}
+
+func TestARepositorysGuardsHoldInItsSubfolders(t *testing.T) {
+	p := newProject(t, map[string]string{
+		".github/hooks/g.json": `{"hooks": {"PreToolUse": [{"type": "command", "command": "sh guard.sh"}]}}`, "guard.sh": "! grep -q guarded || exit 2",
+		".cinch/settings.json": `{"permissions": {"deny": ["write:sub/barred"], "allow": ["exec:touch"]}}`, "sub/a": "a",
+	})
+	p.sh("git init -q; cinch trust --yes")
+	p.dir = p.path("sub")
+	for name, status := range map[string]int{"guarded": 3, "barred": 3, "free": 0} {
+		p.cinch(status, "call", "create_file", `{"filePath": "`+name+`", "content": "x"}`)
+	}
+	p.cinch(3, "call", "run_in_terminal", `{"command": "touch b"}`)
+	p.sh("echo >> ../guard.sh")
+	p.cinch(3, "call", "list_dir", `{"path": "."}`)
+	p.sh("cinch trust --yes; cd ..; cinch call list_dir '{\"path\": \".\"}'")
 }
 
 func TestHooksWaitForTrustAndReachSubagents(t *testing.T) {

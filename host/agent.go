@@ -24,9 +24,10 @@ type agent struct {
 	*host
 	id      string
 	customs *customs
-	// role is its file. allowed are that file's tools, or a prompt file's.
+	// role is its file. allowed are the tools that are listedIn that, or in a prompt file.
 	role      *custom.Agent
 	allowed   custom.Tools
+	listedIn  custom.File
 	modelName string
 	chosen    event.Choice
 	depth     int
@@ -112,7 +113,7 @@ func (a agent) usable() []*mcpclient.Tool {
 }
 
 func (a agent) reportLackingTools() {
-	if !a.allowed.IsSet() || a.role.Scope == custom.BuiltIn {
+	if !a.allowed.IsSet() || a.listedIn.Scope == custom.BuiltIn {
 		return
 	}
 	var tools []custom.Tool
@@ -120,7 +121,7 @@ func (a agent) reportLackingTools() {
 		tools = append(tools, asCustom(tool))
 	}
 	if lacking := a.allowed.Lacking(tools); len(lacking) > 0 {
-		a.tellOnce(fmt.Sprintf("%s runs without these tools, which cinch does not have: %s", a.role.Name, cli.OneLine(strings.Join(lacking, ", "), 500)))
+		a.tellOnce(fmt.Sprintf("%s runs without these tools, which cinch does not have: %s", a.listedIn.Name, cli.OneLine(strings.Join(lacking, ", "), 500)))
 	}
 }
 

@@ -55,10 +55,12 @@ func (h *host) newMain(turn session.Turn) (a agent, err error) {
 	} else if file.Agent != "" {
 		return a, fmt.Errorf("/%s is for the agent %q, and there is none of that name; see 'cinch agents'", file.Name, file.Agent)
 	}
-	if a.allowed = a.role.Tools; file.Tools.IsSet() {
-		a.allowed = file.Tools
+	if a.allowed, a.listedIn = a.role.Tools, a.role.File; file.Tools.IsSet() {
+		a.allowed, a.listedIn = file.Tools, file.File
 	}
-	a.modelName = a.modelFor("/"+file.Name, file.Models, a.modelFor(a.role.Name, a.role.Models, a.chosen.Model))
+	if a.modelName = turn.Model; a.modelName == "" {
+		a.modelName = a.modelFor("/"+file.Name, file.Models, a.modelFor(a.role.Name, a.role.Models, a.chosen.Model))
+	}
 	return a, nil
 }
 
@@ -76,7 +78,8 @@ func (h *host) newChild(turn session.Turn) (a agent, err error) {
 	if a.role, err = a.findSubagent(turn.AgentName); err != nil {
 		return a, err
 	}
-	a.id, a.depth, a.allowed, a.readOnly = turn.Agent, a.depth+1, a.role.Tools, a.readOnly || a.role.ReadOnly || turn.ReadOnly
+	a.allowed, a.listedIn = a.role.Tools, a.role.File
+	a.id, a.depth, a.readOnly = turn.Agent, a.depth+1, a.readOnly || a.role.ReadOnly || turn.ReadOnly
 	denied, err := policy.ParseRules(policy.Deny, "the subagent server's --deny", turn.Deny)
 	if a.denied = slices.Concat(a.denied, denied); err != nil {
 		return a, err

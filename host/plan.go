@@ -19,16 +19,35 @@ func (a agent) readPlan() string {
 	return strings.TrimSpace(strings.ReplaceAll(string(encoding.Decode(data)), "\r\n", "\n"))
 }
 
-// keepPlan saves an answer as the plan, and returns its path. A plan that has changed during
-// the turn stays, as does one that the answer only talks about, having no heading of its own.
-func (a agent) keepPlan(before, answer string) string {
-	now, hasHeading := a.readPlan(), strings.Contains("\n"+answer, "\n# ")
-	if now == before && strings.TrimSpace(answer) != "" && (now == "" || hasHeading) {
-		if err := workspace.WritePrivate(a.planPath(), []byte(strings.TrimSpace(answer)+"\n")); err != nil {
-			a.notify("the plan could not be saved: " + err.Error())
-			return ""
+// isPlan looks for a heading that says so, outside code blocks.
+func isPlan(answer string) bool {
+	for i, prose := range strings.Split(answer, "```") {
+		for line := range strings.Lines(strings.ToLower(prose)) {
+			if i%2 == 0 && line[0] == '#' && strings.HasPrefix(strings.TrimLeft(line, "#* "), "plan") {
+				return true
+			}
 		}
-	} else if now == "" {
+	}
+	return false
+}
+
+// keepPlan saves an answer as the plan, and returns its path if this turn has made one. A plan
+// that has changed during the turn stays, as does one that the answer only talks about.
+func (a agent) keepPlan(before, answer string) string {
+	if a.readPlan() != before {
+		return a.planPath()
+	} else if strings.TrimSpace(answer) == "" || before != "" && !isPlan(answer) {
+		return ""
+	}
+	var err error
+	if before != "" { // the user may have edited it
+		err = workspace.WritePrivate(strings.TrimSuffix(a.planPath(), ".md")+"-previous.md", []byte(before+"\n"))
+	}
+	if err == nil {
+		err = workspace.WritePrivate(a.planPath(), []byte(strings.TrimSpace(answer)+"\n"))
+	}
+	if err != nil {
+		a.notify("the plan could not be saved: " + err.Error())
 		return ""
 	}
 	return a.planPath()

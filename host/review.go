@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"cinch/host/hooks"
+	"cinch/host/loop"
 	"cinch/host/mcpclient"
 	"cinch/host/prompt"
 	"cinch/host/router"
@@ -27,7 +31,9 @@ const (
 // A review decides, through one turn, whether an agent that stops is done.
 type review struct {
 	*conversation
-	hasCompleted bool
+	// isFirst and isLast place the main agent among those to which autopilot hands off.
+	isFirst, isLast bool
+	hasCompleted    bool
 	// nudges are reset by a call, and idleObjections by a write.
 	nudges, idleObjections streak
 	objections             int
@@ -44,58 +50,85 @@ func (s *streak) add(progress int) int {
 	return s.length
 }
 
+// ended does not let a model claim to be done in the very round in which a call fails.
 func (r *review) ended() (stop *event.Stop) {
-	stop, r.tools.Completed = r.tools.Completed, nil
-	if r.hasCompleted = stop != nil; stop != nil && stop.Answer == "" {
-		stop.Answer = r.lastWords()
+	if stop, r.tools.Completed = r.tools.Completed, nil; stop == nil {
+		return nil
+	}
+	var words string // an answer may have come with the call, or just before the reminder to make it
+	replies := 0
+	for _, m := range slices.Backward(r.history().Messages) {
+		if m.Failed && replies == 0 && stop.Reason == event.Done {
+			return nil
+		} else if m.Role == event.User && m.Text != "" || replies > 0 && m.Role == event.Tool {
+			break
+		} else if m.Role == event.Assistant {
+			words, replies = longer(m.Text, words), replies+1
+		}
+	}
+	if r.hasCompleted = true; !strings.Contains(stop.Answer, strings.TrimSpace(words)) {
+		stop.Answer = strings.TrimSpace(words + "\n\n" + stop.Answer)
 	}
 	return stop
 }
 
-func (r *review) lastWords() (text string) {
-	for _, m := range r.history().Messages {
-		if m.Role == event.Assistant {
-			text = cmp.Or(m.Text, text)
-		}
+func longer(a, b string) string {
+	return slices.MaxFunc([]string{b, a}, func(a, b string) int { return len(a) - len(b) })
+}
+
+// objection is what sends the agent back to work. If that is of no use, the stop becomes blocked.
+func (r *review) objection(ctx context.Context, stop *event.Stop) string {
+	text, err := r.object(ctx, stop.Answer)
+	if err = cmp.Or(r.halted(), err); err != nil {
+		*stop = loop.Stopped(ctx, stop.Answer, err)
+		return ""
 	}
 	return text
 }
 
-// objection is what sends the agent back to work. If that has been of no use, the stop becomes blocked.
-func (r *review) objection(ctx context.Context, stop *event.Stop) string {
-	block := func(format string, args ...any) string {
-		stop.Reason, stop.Error = event.Blocked, fmt.Sprintf(format, args...)
-		return ""
-	}
-	hasCompleted, isLast := r.hasCompleted, !r.isChild() && r.automaticHandoff() == nil
-	if r.hasCompleted = false; r.isOnAutopilot() && isLast && !hasCompleted {
+func (r *review) object(ctx context.Context, answer string) (text string, err error) {
+	hasCompleted := r.hasCompleted
+	if r.hasCompleted = false; r.isOnAutopilot() && r.isLast && !hasCompleted {
 		if limit := int(*r.settings.Limits.Nudges); r.nudges.add(r.history().Calls) > limit {
-			return block("the agent stopped without calling task_complete, and %d reminders did not change that (limits.nudges)", limit)
+			return "", fmt.Errorf("%w: the agent stopped without calling task_complete, and %d reminders did not change that (limits.nudges)", loop.ErrBlocked, limit)
 		}
-		return prompt.Render("unfinished", nil)
+		return prompt.Render("unfinished", nil), nil
 	}
-	var who, text string
-	if r.options.verify != "" && isLast && !r.readOnly {
-		output, err := r.verify(ctx)
-		if err != nil {
-			return block("--verify could not run: %v", err)
-		} else if output != "" {
-			who, text = "--verify", prompt.Render("unverified", map[string]string{"command": r.options.verify, "output": output})
-		}
+	who := "--verify"
+	if text, err = r.check(ctx); err != nil {
+		return "", fmt.Errorf("%w: --verify %w", loop.ErrBlocked, err)
+	} else if text == "" {
+		who, text = "a hook", r.askStopHooks(ctx, answer)
 	}
 	if text == "" {
-		who, text = "a hook", r.askStopHooks(ctx, stop.Answer)
-	}
-	if err := r.halted(); err != nil && text != "" {
-		return block("%v", err)
-	} else if text == "" {
-		return ""
+		return "", nil
 	}
 	if r.objections++; r.objections > maxObjections || r.idleObjections.add(int(r.writes.Load())) > maxIdleObjections {
-		return block("%s still objects after %d tries:\n%s", who, r.objections, window.Clip(text, 2000))
+		return "", fmt.Errorf("%w: %s still objects after %d tries:\n%s", loop.ErrBlocked, who, r.objections, window.Clip(text, 2000))
 	}
 	r.notify(who + " sends the agent back to work")
-	return text
+	return text, nil
+}
+
+// check returns what the model is told if the user's check fails.
+func (r *review) check(ctx context.Context) (string, error) {
+	switch {
+	case r.options.verify == "" || !r.isLast:
+		return "", nil
+	case r.role.Plans && r.isFirst && !r.isOnAutopilot():
+		r.notify("--verify is not run, as there is only a plan so far")
+		return "", nil
+	}
+	switch output, err := r.verify(ctx); {
+	case err != nil:
+		return "", fmt.Errorf("could not run: %w", err)
+	case output == "":
+		return "", nil
+	case r.readOnly:
+		return "", fmt.Errorf("has failed, and %s cannot change anything:\n%s", r.role.Name, output)
+	default:
+		return prompt.Render("unverified", map[string]string{"command": r.options.verify, "output": output}), nil
+	}
 }
 
 func (r *review) askStopHooks(ctx context.Context, answer string) string {
@@ -130,7 +163,7 @@ func (r *review) verify(ctx context.Context) (output string, err error) {
 	result := routes.Call(ctx, event.Call{Name: commandTool, Arguments: string(arguments)})
 	switch status, hasEnded := effect.FromMeta[int](result.Meta, effect.ExitKey); {
 	case result.Failed:
-		return "", fmt.Errorf("%s", result.Text)
+		return "", errors.New(result.Text)
 	case !hasEnded:
 		return "", fmt.Errorf("it did not end by itself:\n%s", result.Text)
 	case status != 0:

@@ -25,7 +25,7 @@ const (
 	// maxNesting keeps agents that run cinch in their shells from doing so without end.
 	maxNesting = 2
 	// firstHandoff is the value of --handoff without a label.
-	firstHandoff = "the first"
+	firstHandoff = "*"
 )
 
 // A run is the command line of cinch run.
@@ -62,7 +62,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 blocked or out of budget, 130 in
 	}
 	flags := cmd.Flags()
 	r.registerWithWorktree(flags)
-	flags.StringVar(&r.handoff, "handoff", "", "take the next step that the last turn offered, or the one with that `LABEL`")
+	flags.StringVar(&r.handoff, "handoff", "", "take the first step that the last turn offered, or with =`LABEL` that one")
 	flags.Lookup("handoff").NoOptDefVal = firstHandoff
 	flags.IntVar(&r.edit, "edit", 0, "undo the session's request number `N` and all after it, and send PROMPT in its place")
 	flags.BoolVar(&r.inBackground, "background", false, "print the session's id, and go on without this terminal")

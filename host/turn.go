@@ -36,8 +36,8 @@ func (h *host) runTurn(ctx context.Context, turn session.Turn) event.Stop {
 		return h.runHarness(ctx, turn)
 	}
 	for visited := []string(nil); ; {
-		stop, next := h.runAgent(ctx, turn)
-		if next == nil || slices.Contains(visited, next.Agent) {
+		stop, next := h.runAgent(ctx, turn, visited)
+		if next == nil {
 			return stop
 		}
 		h.plainAgent().notify("autopilot hands off to " + next.Agent)
@@ -46,8 +46,9 @@ func (h *host) runTurn(ctx context.Context, turn session.Turn) event.Stop {
 	}
 }
 
-// runAgent also returns the handoff that autopilot takes, if there is one.
-func (h *host) runAgent(ctx context.Context, turn session.Turn) (stop event.Stop, next *event.Handoff) {
+// runAgent also returns the handoff that autopilot takes, if there is one. visited are
+// the agents to which it has handed off in this turn.
+func (h *host) runAgent(ctx context.Context, turn session.Turn, visited []string) (stop event.Stop, next *event.Handoff) {
 	c, err := h.conversationFor(ctx, turn)
 	if err == nil {
 		err = c.updateStart()
@@ -67,8 +68,8 @@ func (h *host) runAgent(ctx context.Context, turn session.Turn) (stop event.Stop
 		return loop.Stopped(ctx, "", err), nil
 	}
 	c.startTitle(turn.Prompt)
-	planBefore := c.readPlan()
-	review := &review{conversation: c}
+	planBefore, next := c.readPlan(), c.automaticHandoff(visited)
+	review := &review{conversation: c, isFirst: visited == nil, isLast: next == nil && !c.isChild()}
 	stop = loop.Loop{Ask: c.ask, Route: c.route, Record: c.record, Ended: review.ended, Review: review.objection}.Run(ctx)
 	if stop.Reason == event.Failed {
 		c.fire(ctx, hooks.Event{Kind: hooks.ErrorOccurred, Text: stop.Error})
@@ -79,7 +80,7 @@ func (h *host) runAgent(ctx context.Context, turn session.Turn) (stop event.Stop
 	if stop.Handoffs = c.role.Handoffs; c.role.Plans {
 		stop.Plan = c.keepPlan(planBefore, stop.Answer)
 	}
-	return stop, c.automaticHandoff()
+	return stop, next
 }
 
 func (h *host) conversationFor(ctx context.Context, turn session.Turn) (*conversation, error) {
@@ -94,12 +95,16 @@ func (h *host) conversationFor(ctx context.Context, turn session.Turn) (*convers
 	return a.openConversation(ctx, event.Start{Parent: turn.Parent, Description: turn.Description})
 }
 
-func (a agent) automaticHandoff() *event.Handoff {
+// automaticHandoff leads from a read-only agent that the user chose to no other, unless that is a planner.
+func (a agent) automaticHandoff(visited []string) *event.Handoff {
+	if chosen := a.customs.Agent(a.chosen.Agent); !a.isOnAutopilot() || visited == nil && chosen.ReadOnly && !chosen.Plans {
+		return nil
+	}
 	at := slices.IndexFunc(a.role.Handoffs, func(h event.Handoff) bool { return h.Send })
 	if a.role.Plans && len(a.role.Handoffs) > 0 {
 		at = max(at, 0)
 	}
-	if at < 0 || !a.isOnAutopilot() {
+	if at < 0 || slices.Contains(visited, a.role.Handoffs[at].Agent) {
 		return nil
 	}
 	return &a.role.Handoffs[at]
@@ -107,6 +112,9 @@ func (a agent) automaticHandoff() *event.Handoff {
 
 // handOff turns the choice of a handoff into a request. The user's own words follow its prompt.
 func (h *host) handOff(turn session.Turn, offered []event.Handoff) (session.Turn, error) {
+	if turn.Label == "" && slices.ContainsFunc(offered, func(h event.Handoff) bool { return strings.EqualFold(h.Label, turn.Prompt) }) {
+		turn.Label, turn.Prompt = turn.Prompt, ""
+	}
 	var labels []string
 	for _, handoff := range offered {
 		if labels = append(labels, handoff.Label); turn.Label != "" && !strings.EqualFold(turn.Label, handoff.Label) {

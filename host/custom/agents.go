@@ -45,7 +45,7 @@ func parseAgent(d *document) *Agent {
 		IsForModels: !d.flag("disablemodelinvocation", !d.flag("infer", true, false), true),
 		Handoffs:    d.handoffs(),
 		ReadOnly:    d.flag("readonly", false, true),
-		Plans:       d.flag("plans", name == "plan", false),
+		Plans:       d.flag("plans", name == "plan", false) && name != "ask" && name != "explore",
 	}
 	switch mode := d.text("permissionmode"); strings.ToLower(mode) {
 	case "plan":

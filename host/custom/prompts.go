@@ -107,8 +107,9 @@ func (l *Library) Prompt(name string) *Prompt { return named(l.Prompts(), name) 
 
 var (
 	variables = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(literal + `|\$\{input:([^}:|\n]+)[^}\n]*\}|\$ARGUMENTS\b|\$\{workspaceFolder(?:Basename)?\}`)
+		return regexp.MustCompile(literal + `|\$\{input:([^}:|\n]+)[^}\n]*\}|\$ARGUMENTS\[\d\]|\$ARGUMENTS\b|\$\{workspaceFolder(?:Basename)?\}`)
 	})
+	quotedWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[^"]*"|'[^']*'|\S+`) })
 	assignments = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?:^|\s+)([^\s=]+)=("[^"]*"|'[^']*'|\S*)`)
 	})
@@ -133,7 +134,13 @@ func (p *Prompt) Expand(arguments string) (string, error) {
 		inputs[strings.ToLower(name)] = new(unquote(value))
 		return ""
 	}))
-	after := rest
+	after, words := rest, quotedWords().FindAllString(rest, -1)
+	word := func(match string, index int) string {
+		if index >= len(words) {
+			return match
+		}
+		return unquote(words[index])
+	}
 	body = variables().ReplaceAllStringFunc(body, func(match string) string {
 		switch match {
 		case "$ARGUMENTS":
@@ -143,6 +150,9 @@ func (p *Prompt) Expand(arguments string) (string, error) {
 			return p.workDir
 		case "${workspaceFolderBasename}":
 			return filepath.Base(p.workDir)
+		}
+		if index, ok := strings.CutPrefix(match, "$ARGUMENTS["); ok {
+			return word(match, int(index[0]-'0'))
 		}
 		if value := inputs[strings.ToLower(variables().FindStringSubmatch(match)[1])]; value != nil {
 			return *value

@@ -11,7 +11,6 @@ import (
 	"sync"
 	"syscall"
 
-	"cinch/internal/git"
 	"cinch/internal/policy"
 	"cinch/internal/workspace"
 	"cinch/internal/xdg"
@@ -45,17 +44,9 @@ type project struct {
 func newSources(ws workspace.Workspace, guard policy.Guard) *sources {
 	s := &sources{ws: ws, guard: guard}
 	for _, root := range ws.Roots {
-		top := root
-		// A repository of dotfiles does not make the home folder a part of the project.
-		if repo, ok := git.Find(root); ok && (repo.Root == root || !workspace.Within(repo.Root, workspace.Real(xdg.Home()))) {
-			top = repo.Root
-		}
-		for dir := root; ; dir = filepath.Dir(dir) {
+		for _, dir := range append([]string{root}, workspace.Above(root)...) {
 			if !s.isProject(dir) {
 				s.projects = append(s.projects, project{dir: dir})
-			}
-			if dir == top {
-				break
 			}
 		}
 	}

@@ -107,7 +107,7 @@ func (s Set) ask(ctx context.Context, h *hook, e Event, p part) answer {
 	if ctx.Err() != nil || h.Once && h.hasRun.Swap(true) {
 		return answer{}
 	}
-	dir := config.HookDir(s.ws, h.Cwd)
+	dir := config.HookDir(h.ws, h.Cwd)
 	input := h.dialect.input(e, p, dir)
 	if h.Async || h.AsyncRewake {
 		b := s.background

@@ -79,17 +79,21 @@ func (s Set) add(loader *config.Loader, entries []config.Hook, isAgents bool) (_
 	s.hooks = slices.Clip(s.hooks)
 	seen := map[string]bool{} // an entry that stands in two files runs once
 	for _, entry := range entries {
-		h, err := newHook(s.ws, entry)
+		owner := loader
+		if entry.IsProject {
+			owner = loader.Owner(entry.File)
+		}
+		h, err := newHook(owner.Workspace(), entry)
 		if err != nil {
 			problems = append(problems, entry.Problem(fmt.Errorf("this %s hook is left out: %w", entry.Event, err)))
 			continue
 		}
-		key := encode(entry)
+		key := h.ws.Dir + encode(entry)
 		if seen[key] {
 			continue
 		}
 		var standing config.Standing
-		standing, h.verify = loader.AdmitHook(entry)
+		standing, h.verify = owner.AdmitHook(entry)
 		// A guard whose script has changed stays, to refuse the calls that it cannot look at.
 		if standing == config.Trusted || standing == config.Lapsed && h.kind == PreToolUse {
 			h.isAlsoStop, seen[key] = isAgents && h.kind == Stop, true

@@ -31,8 +31,9 @@ var ErrBlocked = errors.New("blocked")
 
 // Run goes on until the model is done, and nothing objects.
 func (l Loop) Run(ctx context.Context) event.Stop {
+	var past repeats
 	for {
-		stop := l.rounds(ctx)
+		stop := l.rounds(ctx, &past)
 		if stop.Reason != event.Done {
 			return stop
 		}
@@ -50,9 +51,8 @@ func (l Loop) Run(ctx context.Context) event.Stop {
 }
 
 // rounds goes on until the model answers without calling a tool, or a call ends the turn.
-func (l Loop) rounds(ctx context.Context) event.Stop {
+func (l Loop) rounds(ctx context.Context, past *repeats) event.Stop {
 	var answer string
-	var past repeats
 	for {
 		reply, err := l.Ask(ctx)
 		if err == nil {
@@ -76,14 +76,14 @@ func (l Loop) rounds(ctx context.Context) event.Stop {
 			past.add(result)
 			return l.Record(result)
 		})
-		if err = errors.Join(err, ctx.Err()); err == nil {
-			err = past.end(l.Record)
-		}
-		if err != nil {
+		if err = errors.Join(err, ctx.Err()); err != nil {
 			return Stopped(ctx, answer, err)
 		}
 		if stop := l.Ended(); stop != nil {
 			return *stop
+		}
+		if err := past.end(l.Record); err != nil {
+			return Stopped(ctx, answer, err)
 		}
 	}
 }

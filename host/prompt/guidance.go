@@ -199,7 +199,7 @@ func (g *Guidance) Matching(messages []*event.Message) (text string, paths []str
 	var files []custom.File
 	for _, path := range g.touched {
 		if found := slices.Concat(g.Library.For(path), g.deferred); len(found) > 0 && !workspace.IsFolder(path) {
-			files = append(files, found...)
+			files = append(files, slices.DeleteFunc(found, func(f custom.File) bool { return f.Path == path })...) // which has just been read
 		}
 	}
 	if g.touched = nil; files == nil {

@@ -18,5 +18,5 @@ func (s *Set) complete(arguments json.RawMessage) (*event.Message, error) {
 	if s.Completed = (&event.Stop{Reason: event.Done, Answer: args.Summary}); args.Blocked {
 		s.Completed.Reason, s.Completed.Error = event.Blocked, "the agent is blocked"
 	}
-	return &event.Message{Text: "Noted."}, nil
+	return &event.Message{Text: "Noted, unless a call beside this one has failed."}, nil
 }

@@ -17,19 +17,22 @@ import (
 	"cinch/internal/xdg"
 )
 
-// Hooks reads the user's hook files, then the project's. None of the entries
+// Hooks reads the user's hook files, then the project's, up to its repository's root. None of the entries
 // is admitted yet: see [Loader.AdmitHook].
 func (l *Loader) Hooks() (hooks []Hook, problems []error) {
 	places := []string{filepath.Join(xdg.Config(), "hooks")}
 	if home := xdg.Home(); home != "" {
 		places = append(places, filepath.Join(home, ".copilot", "hooks"), filepath.Join(home, ".claude", "settings.json"))
 	}
-	ofProject, err := projectHookPlaces(l.ws.Dir)
-	if err != nil {
-		problems = append(problems, err)
-	}
 	seen := map[string]bool{} // so a file that is the user's is never also the project's
-	for _, f := range slices.Concat(readHookFiles(places, false, seen), readHookFiles(ofProject, true, seen)) {
+	files := readHookFiles(places, false, seen)
+	for _, owner := range append([]*Loader{l}, l.above...) {
+		places, err := projectHookPlaces(owner.ws.Dir)
+		if files = append(files, readHookFiles(places, true, seen)...); err != nil {
+			problems = append(problems, err)
+		}
+	}
+	for _, f := range files {
 		if f.disablesAll == nil || !*f.disablesAll {
 			hooks, problems = append(hooks, f.hooks...), append(problems, f.problems...)
 		}

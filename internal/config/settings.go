@@ -91,13 +91,18 @@ func (s settingsFile) split() (tightening, loosening settingsFile) {
 func (l *Loader) Settings(flags Model) (Settings, error) {
 	s := Settings{Policy: policy.New(l.ws), Limits: Limits{new(uint16(5)), new(uint16(50)), new(uint8(1)), new(uint32(0))}}
 	s.Policy.Spared = l.ws.Origin
-	s.Policy.NamedByConfig = func(path string) bool { return namedByConfig(l.ws, path) }
+	s.Policy.NamedByConfig = func(path string) bool {
+		return namedByConfig(l.ws, path) || slices.ContainsFunc(l.above, func(owner *Loader) bool { return namedByConfig(owner.ws, path) })
+	}
 	stored, err := policy.ParseRules(policy.Allow, approvalsFile(), slices.Concat(l.stored.Allow, l.stored.Workspaces[l.ws.Home()].Allow))
 	if err != nil {
 		return s, file{path: approvalsFile()}.explain(err)
 	}
 	s.Policy.Rules = stored
-	err = errors.Join(
+	for _, owner := range l.above {
+		err = errors.Join(err, s.addBars(owner.ws.Home()))
+	}
+	err = errors.Join(err,
 		l.addSettings(&s, filepath.Join(xdg.Config(), "settings.json"), false, decodeSettings),
 		l.addSettings(&s, filepath.Join(l.ws.Home(), ".vscode", "settings.json"), true, decodeVSCodeSettings),
 		l.addSettings(&s, filepath.Join(l.ws.Home(), ".cinch", "settings.json"), true, decodeSettings))
@@ -129,6 +134,21 @@ func (l *Loader) addSettings(s *Settings, path string, isProject bool, decode fu
 		}
 	}
 	return s.add(f, layer)
+}
+
+// addBars takes what restricts from the settings of a folder above the workspace.
+func (s *Settings) addBars(dir string) error {
+	var all, bars settingsFile
+	f, err := readFile(filepath.Join(dir, ".cinch", "settings.json"))
+	if err != nil || len(f.text) == 0 {
+		return err
+	}
+	if err := decodeSettings(f, &all); err != nil {
+		return err
+	}
+	bars.Permissions.ForbidBypass = all.Permissions.ForbidBypass
+	bars.Permissions.Ask, bars.Permissions.Deny = policy.Anchored(dir, all.Permissions.Ask), policy.Anchored(dir, all.Permissions.Deny)
+	return s.add(f, bars)
 }
 
 func (s *Settings) add(f file, layer settingsFile) error {

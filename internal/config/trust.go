@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -27,6 +28,8 @@ type Request struct {
 	// Changed are the files that differ from when the same content was approved.
 	Changed []string
 
+	// home is the folder for which it is approved.
+	home string
 	// writer is what the part would start, if not a server.
 	writer string
 	// key covers all but the files, sums each file, and digest everything.
@@ -52,6 +55,10 @@ type Loader struct {
 	// Inactive lists the entries that [Loader.Servers] last left out.
 	Inactive []Inactive
 
+	// above are for the folders above the workspace in its repository, whose guards hold here too.
+	above []*Loader
+	// below is the loader that those belong to.
+	below *Loader
 	// noting guards Untrusted, since agents' hooks are admitted as agents start.
 	noting sync.Mutex
 	// pinned holds the sums of files by request key, for trust that is not stored.
@@ -62,7 +69,21 @@ type Loader struct {
 // files count as trusted, and nothing is stored.
 func NewLoader(ws workspace.Workspace, trustAll bool) (*Loader, error) {
 	stored, err := loadApprovals()
-	return &Loader{ws: ws, stored: stored, trustAll: trustAll}, err
+	l := &Loader{ws: ws, stored: stored, trustAll: trustAll}
+	origin := ws.Origin
+	for _, dir := range workspace.Above(ws.Dir) {
+		if origin != "" {
+			origin = filepath.Dir(origin)
+		}
+		l.above = append(l.above, &Loader{ws: workspace.Workspace{Dir: dir, Roots: []string{dir}, Origin: origin}, stored: stored, trustAll: trustAll, below: l})
+	}
+	return l, err
+}
+
+// Owner returns the loader of the folder that a project's file is written for.
+func (l *Loader) Owner(path string) *Loader {
+	all := append([]*Loader{l}, l.above...)
+	return all[max(0, slices.IndexFunc(all, func(owner *Loader) bool { return workspace.Within(owner.ws.Dir, path) }))]
 }
 
 // trusts reports whether the user has approved this very request, and notes it if not.
@@ -76,6 +97,7 @@ func (l *Loader) trusts(request Request) bool {
 
 // note lists a request once, however often it is made.
 func (l *Loader) note(request Request) {
+	l = cmp.Or(l.below, l)
 	l.noting.Lock()
 	defer l.noting.Unlock()
 	if !slices.ContainsFunc(l.Untrusted, func(r Request) bool { return r.digest == request.digest }) {
@@ -109,7 +131,7 @@ func (l *Loader) check(r Request, stored approvals) (_ Request, isTrusted bool) 
 }
 
 func (l *Loader) measure(r Request) Request {
-	r.sums = map[string]string{}
+	r.home, r.sums = l.ws.Home(), map[string]string{}
 	for _, name := range r.Files {
 		r.sums[name] = l.sum(name)
 	}
@@ -140,15 +162,18 @@ func (l *Loader) sum(name string) string {
 
 // Trust stores the user's approval of all that was skipped, as it was read.
 func (l *Loader) Trust() error {
-	return updateApprovals(l.ws.Home(), func(_ *approvals, here *workspaceApprovals) {
-		if here.Files == nil {
-			here.Files = map[string]map[string]string{}
+	for _, request := range l.Untrusted {
+		err := updateApprovals(request.home, func(_ *approvals, here *workspaceApprovals) {
+			if here.Files == nil {
+				here.Files = map[string]map[string]string{}
+			}
+			here.Trusted, here.Files[request.key] = union(here.Trusted, []string{request.digest}), request.sums
+		})
+		if err != nil {
+			return err
 		}
-		for _, request := range l.Untrusted {
-			here.Trusted = union(here.Trusted, []string{request.digest})
-			here.Files[request.key] = request.sums
-		}
-	})
+	}
+	return nil
 }
 
 // TrustServer is like Trust for one server of one file, and leaves the rest waiting.

@@ -45,7 +45,7 @@ func compileGlob(ws workspace.Workspace, glob string, generous bool) func(path s
 			}
 		}
 	}
-	anywhere := generous && glob != "." && (!strings.Contains(glob, "/") || strings.HasPrefix(glob, "**/"))
+	anywhere := generous && matchesAnywhere(glob)
 	return func(path string) bool {
 		if anywhere && covers("**/"+fold(glob), fold(belowRoot(ws, path))) {
 			return true
@@ -55,6 +55,10 @@ func compileGlob(ws workspace.Workspace, glob string, generous bool) func(path s
 			return ok && covers(s.pattern, rel)
 		})
 	}
+}
+
+func matchesAnywhere(glob string) bool {
+	return glob != "." && (!strings.Contains(glob, "/") || strings.HasPrefix(glob, "**/"))
 }
 
 // belowRoot drops the folders above a workspace root, whose names say nothing

@@ -15,6 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"cinch/internal/effect"
+	"cinch/internal/xdg"
 )
 
 const toolKind = "tool"
@@ -46,6 +47,20 @@ func ParseRules(decision Decision, source string, texts []string) ([]Rule, error
 		}
 	}
 	return rules, nil
+}
+
+// Anchored respells ask or deny rules that are written for one folder, so that they mean the same in any.
+func Anchored(dir string, texts []string) (anchored []string) {
+	for _, text := range texts {
+		kind, glob, _ := strings.Cut(text, ":")
+		kind, glob = strings.ToLower(strings.TrimSpace(kind)), strings.TrimSpace(glob)
+		isPath := kind == string(effect.Read) || kind == string(effect.Write)
+		if isPath && !matchesAnywhere(strings.TrimSuffix(glob, "/")) && !filepath.IsAbs(xdg.ExpandHome(glob)) {
+			text = pathRule(effect.Kind(kind), filepath.ToSlash(dir)) + "/" + glob
+		}
+		anchored = append(anchored, text)
+	}
+	return anchored
 }
 
 // A RuleError says what is wrong with a rule.

@@ -90,6 +90,10 @@ func (c *Call) Progress(ctx context.Context, message string) {
 // ErrCannotAsk means that the client has no way to put a question to the user.
 var ErrCannotAsk = errors.New("this client cannot ask the user")
 
+// AsksAside reports whether a question is a request of its own, which keeps the call open
+// while it is waited for, and can outlast it.
+func (c *Call) AsksAside() bool { return !c.exchange.returnsQuestions() }
+
 // Elicit puts a form to the user. Neither it nor the answer reaches the model.
 func (c *Call) Elicit(ctx context.Context, form *mcp.ElicitParams) (*mcp.ElicitResult, error) {
 	if !c.hosted {

@@ -18,6 +18,7 @@ import (
 type child struct {
 	session client.Session
 	task    event.Task
+	life    context.Context
 	cancel  context.CancelFunc
 	// events is closed at the end, and err then says why.
 	events chan *event.Event
@@ -32,7 +33,7 @@ func startChild(session client.Session, task event.Task, slots chan struct{}) *c
 	// roomForEvents lets a child that nobody follows finish, and so free its slot.
 	const roomForEvents = 4096
 	ctx, cancel := context.WithCancel(context.Background())
-	c := &child{session: session, task: task, cancel: cancel, events: make(chan *event.Event, roomForEvents)}
+	c := &child{session: session, task: task, life: ctx, cancel: cancel, events: make(chan *event.Event, roomForEvents)}
 	c.err = errors.New("The subagent's session ended early. What it changed is unknown.")
 	go func() {
 		defer close(c.events)
@@ -85,7 +86,10 @@ func (c *child) handle(ctx context.Context, call *serverkit.Call, e event.Event)
 	case e.Type == event.TypeNotice:
 		c.notices += "\n[cinch: " + e.Text + "]"
 	case e.Type == event.TypeApproval || e.Type == event.TypeQuestion:
-		return nil, c.relay(ctx, call, e)
+		if !call.AsksAside() {
+			return nil, c.relay(ctx, call, e)
+		}
+		go c.relay(c.life, call, e) //nolint:errcheck // it fails only once the child has ended, which its events tell
 	}
 	return nil, nil
 }
