@@ -102,6 +102,17 @@ type Start struct {
 	Chosen Choice     `json:"chosen,omitzero"`
 	System string     `json:"system"`
 	Tools  []ToolSpec `json:"tools"`
+	// Foreign is set once another harness has the conversation in a session of its own.
+	Foreign Foreign `json:"foreign,omitzero"`
+}
+
+// Foreign is another harness's session.
+type Foreign struct {
+	ID string `json:"id"`
+	// For names what it stands for. A fork, a move or a rewind has another name.
+	For string `json:"for"`
+	// Since is how many of the agent's messages came before it.
+	Since int `json:"since"`
 }
 
 // A Choice is an agent's name and a model's, and that of another harness if one runs in cinch's place.

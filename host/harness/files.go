@@ -1,0 +1,116 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"cinch/internal/effect"
+	"cinch/internal/workspace"
+)
+
+const (
+	maxFileBytes = 16 << 20
+	// codeNotFound tells an agent that a file is yet to be made.
+	codeNotFound = -32002
+)
+
+type textFile struct {
+	snapshot *workspace.Snapshot
+	encoding workspace.Encoding
+	text     string
+}
+
+func load(path workspace.Path) (f textFile, err error) {
+	if f.snapshot, err = path.Load(maxFileBytes); err != nil {
+		return textFile{}, err
+	}
+	data, isText := []byte(f.snapshot.Data), false
+	if f.encoding, isText = workspace.Sniff(data); !isText {
+		return textFile{}, errors.New("it is not text")
+	}
+	f.text = string(f.encoding.Decode(data))
+	return f, nil
+}
+
+func (t *turn) readFile(ctx context.Context, request fileRequest) (result object, err error) {
+	err = t.access(ctx, request, effect.Read, func(path workspace.Path) error {
+		f, err := load(path)
+		lines := strings.SplitAfter(f.text, "\n")
+		if lines = lines[min(max(request.Line, 1)-1, len(lines)):]; request.Limit > 0 {
+			lines = lines[:min(request.Limit, len(lines))]
+		}
+		result = object{"content": strings.Join(lines, "")}
+		return err
+	})
+	return result, err
+}
+
+// writeFile keeps the file's encoding, and fails if the file changes while the user is asked.
+func (t *turn) writeFile(ctx context.Context, request fileRequest) (object, error) {
+	if request.Content == nil {
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "content must be a text"}
+	}
+	before, loadErr := load(t.locate(request.Path))
+	return object{}, t.access(ctx, request, effect.Write, func(path workspace.Path) error {
+		if loadErr != nil && !errors.Is(loadErr, fs.ErrNotExist) {
+			return loadErr
+		}
+		after := *request.Content
+		if before.encoding.Mark != "" {
+			after = before.encoding.Encode(strings.TrimPrefix(after, "\uFEFF"))
+		}
+		return workspace.Commit(ctx, workspace.Change{Path: path, Before: before.snapshot, After: &after})
+	})
+}
+
+// access does some work on a file once that is allowed. It is part of the running call that
+// names the file, and needs no second approval; if there is none, it is a call of its own.
+func (t *turn) access(ctx context.Context, request fileRequest, kind effect.Kind, work func(workspace.Path) error) error {
+	if request.Path == "" {
+		return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "path must be given"}
+	}
+	path := t.locate(request.Path)
+	r := report{Kind: "read", RawInput: object{"path": request.Path}}
+	if kind == effect.Write {
+		r.Kind, r.Content = "edit", []content{{Type: "diff", Path: request.Path, NewText: *request.Content}}
+	}
+	c := newCall(r)
+	at := slices.IndexFunc(t.running, func(other *call) bool {
+		isAlike := other.Kind == r.Kind || other.Kind == "edit" && other.isAllowed(kind, path.Real)
+		return isAlike && other.refusal == nil && slices.ContainsFunc(other.paths(), func(name string) bool { return t.locate(name).Real == path.Real })
+	})
+	if at >= 0 {
+		c = t.running[at]
+	}
+	var err error
+	if !c.isAllowed(kind, path.Real) {
+		err = t.admit(ctx, c, t.action(ctx, c, &r))
+	}
+	if err == nil {
+		if err = work(path); errors.Is(err, fs.ErrNotExist) {
+			err = &jsonrpc.Error{Code: codeNotFound, Message: "Resource not found: " + request.Path}
+		} else if err != nil {
+			err = fmt.Errorf("%s: %w", request.Path, workspace.Cause(err))
+		}
+	}
+	if at < 0 {
+		if c.Status = "completed"; err != nil {
+			c.Status, c.RawOutput = "failed", err.Error()
+		}
+		t.finish(ctx, c)
+	}
+	return err
+}
+
+// isAllowed takes leave to write a file as leave to read it.
+func (c *call) isAllowed(kind effect.Kind, path string) bool {
+	return slices.ContainsFunc(c.allowed, func(e effect.Effect) bool {
+		return e.Path == path && !e.Presumed && (e.Kind == kind || e.Kind == effect.Write)
+	})
+}
