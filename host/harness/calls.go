@@ -160,7 +160,7 @@ func (t *turn) finish(ctx context.Context, c *call) {
 	hasAsked, effects := c.wasLogged, c.allowed
 	t.logCall(c)
 	result := &event.Message{Text: cmp.Or(c.streamed.String(), c.output(), "It "+c.Status+"."), Failed: c.Status != "completed"}
-	if !c.hasEnded() {
+	if !c.hasEnded() || t.isCancelled && result.Failed { // some say of a call that was cut short that it never ran
 		result.Text = event.InterruptedResult
 	}
 	switch _, isRefused := errors.AsType[router.Refusal](c.refusal); {

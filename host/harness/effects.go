@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,10 +36,8 @@ func (t *turn) action(ctx context.Context, c *call, r *report) Action {
 	var arguments object
 	paths := r.paths()
 	switch url := r.text("url"); {
-	case r.Kind == "think":
-		return Action{Call: event.Call{ID: c.id, Name: t.foreignName(c), Arguments: c.arguments()}}
 	case r.Kind == "execute":
-		command, dir := r.command(), r.text("cwd", "workdir", "dir_path")
+		command, dir := r.command(), r.text("workdir", "cwd", "dir_path")
 		a.Like, arguments = "run_in_terminal", object{"command": command, "cwd": t.locate(dir).Real}
 		if command != "" {
 			a.Effects = t.PlanCommand(ctx, encode(arguments))
@@ -53,7 +52,8 @@ func (t *turn) action(ctx context.Context, c *call, r *report) Action {
 		if len(paths) == 0 && r.text("pattern") != "" {
 			paths = []string{t.Workspace.Dir}
 		}
-		if !t.GuardsReads { // it would not leave out the files that rules guard
+		// It would not leave out the files that rules guard, and its pattern may be a glob.
+		if !t.GuardsReads && !slices.ContainsFunc([]string{r.text("pattern"), r.text("glob", "include")}, mayLeaveFolder) {
 			a.Effects = t.reads(paths)
 		}
 	case len(paths) == 0:
@@ -68,6 +68,10 @@ func (t *turn) action(ctx context.Context, c *call, r *report) Action {
 		a.Call.Name, a.Call.Arguments, a.Effects = t.foreignName(c), c.arguments(), []effect.Effect{{Kind: effect.Opaque, Reason: reason}}
 	}
 	return a
+}
+
+func mayLeaveFolder(glob string) bool {
+	return filepath.IsAbs(glob) || strings.HasPrefix(glob, "~") || strings.Contains(filepath.ToSlash(glob), "../")
 }
 
 func (t *turn) foreignName(c *call) string { return event.ToolName(t.agent.name + "_" + c.name()) }
@@ -157,7 +161,7 @@ func (t *turn) diff(path workspace.Path, c content, isToCome bool) string {
 			before, after = now.text, strings.Replace(now.text, before, after, 1)
 		}
 	}
-	name := t.Workspace.Name(path.Real)
+	name := strings.TrimPrefix(t.Workspace.Name(path.Real), "/")
 	return udiff.Unified("a/"+name, "b/"+name, before, after)
 }
 
