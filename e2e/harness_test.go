@@ -134,6 +134,7 @@ func TestWhatAHarnessDoesUnaskedIsToldAndUndone(t *testing.T) {
 	before := p.snapshot()
 	p.shows(p.cinch(0, "run", "--harness", "fake", "--allow", "exec:touch", "first request"), "fake did not ask, although `rm a.txt`")
 	p.shows(p.cinch(0, "diff"), "+never reported")
+	p.cinch(0, "undo", "--edit", "--yes")
 	p.cinch(0, "undo", "--yes")
 	p.isAt(before)
 	p.heard()

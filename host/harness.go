@@ -123,7 +123,8 @@ func (h *host) runHarness(ctx context.Context, turn session.Turn) event.Stop {
 	}
 	if stop.Reason == event.Failed {
 		t.fire(ctx, hooks.Event{Kind: hooks.ErrorOccurred, Text: stop.Error})
-	} else if stop.Reason == event.Done {
+	}
+	if stop.Reason == event.Done {
 		stop.Handoffs = t.role.Handoffs
 	}
 	return stop

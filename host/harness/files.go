@@ -30,11 +30,12 @@ func load(path workspace.Path) (f textFile, err error) {
 	if f.snapshot, err = path.Load(maxFileBytes); err != nil {
 		return textFile{}, err
 	}
-	data, isText := []byte(f.snapshot.Data), false
-	if f.encoding, isText = workspace.Sniff(data); !isText {
+	data := []byte(f.snapshot.Data)
+	encoding, isText := workspace.Sniff(data)
+	if !isText {
 		return textFile{}, errors.New("it is not text")
 	}
-	f.text = string(f.encoding.Decode(data))
+	f.encoding, f.text = encoding, string(encoding.Decode(data))
 	return f, nil
 }
 

@@ -57,7 +57,9 @@ func play(ctx context.Context, ws workspace.Workspace, lines []string) (fault st
 		},
 		Admit: func(_ context.Context, a Action) (func(), error) {
 			check(a.Call.ID == awaited, "a call is judged that the log does not await")
-			if slices.ContainsFunc(a.Effects, func(e effect.Effect) bool { return e.Kind != effect.Opaque && !ws.Contains(e.Path) || e.Kind == effect.Write }) {
+			if slices.ContainsFunc(a.Effects, func(e effect.Effect) bool {
+				return e.Kind != effect.Opaque && !ws.Contains(e.Path) || e.Kind == effect.Write
+			}) {
 				return nil, router.Refusal("no")
 			}
 			open++
