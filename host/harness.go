@@ -144,7 +144,7 @@ func (t *foreignTurn) run(ctx context.Context, turn session.Turn) event.Stop {
 	if err := t.connect(ctx, earlier); err != nil {
 		return loop.Stopped(ctx, "", t.blame(err))
 	}
-	review := &review{conversation: t.conversation}
+	review := &review{conversation: t.conversation, isFirst: true, isLast: true}
 	for explanations := 0; ; {
 		outcome, err := t.prompt(ctx)
 		stop, next := loop.Stopped(ctx, outcome.Answer, cmp.Or(t.halted(), t.blame(err))), ""
