@@ -188,6 +188,23 @@ func TestAKillAtAnyMomentLosesNoCompletedStep(t *testing.T) {
 	p.shows(p.cinch(0, "run", "--continue", "--context-window", "10000000", "finish"), "done")
 }
 
+// A limit on the size of files fails a write as a full disk does, at another point of the log each time.
+func TestAFullDiskLosesNoCompletedStep(t *testing.T) {
+	p := newProject(t, map[string]string{"a": "first\n"})
+	p.react(func(r request) reply {
+		if calls, results := bytes.Count(r.body, []byte(`"tool_calls"`)), bytes.Count(r.body, []byte(`"tool_call_id"`)); calls != results || r.has("finish now") {
+			return reply{text: fmt.Sprint(calls-results, " are open")}
+		}
+		return reply{tool: "run_in_terminal", arguments: object{"command": fmt.Sprintf("echo %d >> a", r.round)}}
+	})
+	for blocks := 30; blocks < 50; blocks += 3 {
+		p.shows(p.sh(fmt.Sprintf("ulimit -f %d; ! cinch run --permission bypass go 2>&1", blocks)), "file too large")
+		p.shows(p.cinch(0, "run", "--continue", "finish now"), "0 are open")
+		p.cinch(0, "undo", "--yes")
+		p.holds("a", "first\n")
+	}
+}
+
 // The fixture is never rewritten: every later release must open it.
 func TestALogOfFormatOneOpens(t *testing.T) {
 	p := newProject(t, nil)

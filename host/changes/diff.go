@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"cinch/host/changes/store"
 	"cinch/host/changes/tree"
+	"cinch/internal/diff"
 	"cinch/internal/effect"
 	"cinch/internal/git"
 	"cinch/internal/policy"
@@ -182,7 +181,7 @@ func section(name, oldMode, newMode, before, after string) string {
 	case oldMode != newMode:
 		header += "old mode " + oldMode + "\nnew mode " + newMode + "\n"
 	}
-	return header + udiff.Unified(from, to, before, after)
+	return header + diff.Unified(from, to, before, after)
 }
 
 // quote writes a name as git does: in C's way, if it holds anything but plain ASCII.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"syscall"
 
 	"cinch/host/changes/store"
 	"cinch/host/changes/tree"
@@ -69,8 +68,8 @@ func (o *observer) end(ctx context.Context, c *openCall, killed bool) error {
 // observe tries a second time if it had to make room.
 func (o *observer) observe(ctx context.Context, l look) error {
 	err := o.try(ctx, l, o.room.mayEvict())
-	if full, ok := errors.AsType[errFull](err); ok || errors.Is(err, syscall.ENOSPC) {
-		o.room.make(ctx, full, !ok)
+	if full, ok := errors.AsType[errFull](err); ok {
+		o.room.make(ctx, full)
 		err = o.try(ctx, l, false)
 	}
 	return err

@@ -36,13 +36,11 @@ func (r *room) note(s *store.Store, refused int64) {
 	}
 }
 
-// make evicts down to three quarters of the limit or, on a full disk, to half of what is used.
-func (r *room) make(ctx context.Context, full errFull, diskIsFull bool) {
+// make evicts down to three quarters of the limit. A full disk is no reason to: that would
+// give up old work for good, to run one more call.
+func (r *room) make(ctx context.Context, full errFull) {
 	r.evicted = true
 	_ = evict(ctx, r.limit, func(s *store.Store) int64 { // the second try will say what is wrong
-		if diskIsFull {
-			return s.Used() / 2
-		}
 		return min(s.Limit/4*3, s.Limit-full.wanted)
 	})
 }

@@ -142,7 +142,7 @@ func CreateWorktree(ctx context.Context, options Options, copyLocal bool) (_ Wor
 	}
 	err = c.record(ctx, l, options, true)
 	if full, ok := errors.AsType[errFull](err); ok {
-		(&room{limit: options.MaxBytes}).make(ctx, full, false)
+		(&room{limit: options.MaxBytes}).make(ctx, full)
 		err = c.record(ctx, l, options, false)
 	}
 	return (&past{worktree: c}).describeWorktree(), err

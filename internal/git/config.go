@@ -75,7 +75,7 @@ func (r Repo) Config() Config {
 	files := statAll(paths)
 	ctx, cancel := context.WithTimeout(context.Background(), configTimeout)
 	defer cancel()
-	listing, err := output(ctx, r.Root, "config", "--list", "--show-scope", "--show-origin", "-z")
+	listing, err := command(ctx, r.Root, "config", "--list", "--show-scope", "--show-origin", "-z").Output()
 	config, included := r.parseConfig(string(listing))
 	if err != nil {
 		config.Hazard = "git could not read this repository's config"

@@ -8,13 +8,10 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-
-	"cinch/internal/proc"
 )
 
 // A Repo is a work tree and the folders that hold its git data.
@@ -118,13 +115,7 @@ func (r Repo) Output(ctx context.Context, dir string, args ...string) ([]byte, e
 	if hazard := r.Config().Hazard; hazard != "" {
 		return nil, fmt.Errorf("git was not run, because %s", hazard)
 	}
-	return output(ctx, dir, args...)
-}
-
-func output(ctx context.Context, dir string, args ...string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.Env = dir, append(Guard(proc.EnvWithoutKeys()), "LANGUAGE=en")
-	return cmd.Output()
+	return command(ctx, dir, args...).Output()
 }
 
 // InsideGitDir reports whether git, looking upwards from dir, would take some

@@ -65,7 +65,7 @@ func (r Repo) Tracked() Tracked {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), listTimeout)
 	defer cancel()
-	listing, _ := output(ctx, r.Root, "ls-files", "-z")
+	listing, _ := command(ctx, r.Root, "ls-files", "-z").Output()
 	names := string(listing)
 	if tracked.version.config.IgnoreCase {
 		names = strings.ToLower(names)

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/gofrs/flock"
 
 	"cinch/internal/cli"
+	"cinch/internal/diff"
 	"cinch/internal/effect"
 	"cinch/internal/serverkit"
 	"cinch/internal/workspace"
@@ -63,7 +63,7 @@ func (c change) effects(limit int) []effect.Effect {
 			newName = os.DevNull
 		}
 		e := p.path().Effect(effect.Write)
-		e.Change, e.Reach, e.Diff = how, p.reach, udiff.Unified(oldName, newName, before, after)
+		e.Change, e.Reach, e.Diff = how, p.reach, diff.Unified(oldName, newName, before, after)
 		if len(e.Diff) > limit {
 			e.Diff = terminated(cli.Prefix(e.Diff, limit)) + "[The rest of the diff is too large to show.]\n"
 		}

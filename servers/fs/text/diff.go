@@ -2,12 +2,12 @@ package text
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"cinch/internal/cli"
+	"cinch/internal/diff"
 )
 
 // MaxDiffBytes is the most diff that one call reports. Clients refuse messages of 16 MiB.
@@ -43,36 +43,22 @@ func Diff(oldName, newName, before, after string) (unified string, changed []Lin
 		changed = append(changed, LineRange{line, line + strings.Count(strings.TrimSuffix(e.New, "\n"), "\n")})
 		line, done = line+strings.Count(e.New, "\n"), e.End
 	}
-	diff, err := udiff.ToUnifiedDiff(oldName, newName, shown, edits, contextLines)
+	shownDiff, err := udiff.ToUnifiedDiff(oldName, newName, shown, edits, contextLines)
 	if err != nil {
 		panic(err) // the edits were computed from this very text
 	}
-	for _, hunk := range diff.Hunks {
+	for _, hunk := range shownDiff.Hunks {
 		hunk.FromLine, hunk.ToLine = hunk.FromLine+linesAbove, hunk.ToLine+linesAbove
 	}
-	return diff.String(), changed
+	return shownDiff.String(), changed
 }
 
 // lineEdits leaves out the changes past MaxDiffBytes, which nobody is shown.
-func lineEdits(before, after string) (edits []udiff.Edit) {
+func lineEdits(before, after string) []udiff.Edit {
 	if before == "" || after == "" {
 		before, after = before[:min(len(before), MaxDiffBytes)], after[:min(len(after), MaxDiffBytes)]
 	}
-	a, b := slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))
-	offset, line, size := 0, 0, 0
-	advance := func(to int) int {
-		for ; line < to; line++ {
-			offset += len(a[line])
-		}
-		return offset
-	}
-	for _, d := range diffLines(a, b) {
-		e := udiff.Edit{Start: advance(d.Start), End: advance(d.End), New: strings.Join(b[d.ReplStart:d.ReplEnd], "")}
-		if edits, size = append(edits, e), size+e.End-e.Start+len(e.New); size > MaxDiffBytes {
-			break
-		}
-	}
-	return edits
+	return diff.Edits(before, after, MaxDiffBytes)
 }
 
 // Excerpt numbers the lines in the ranges, which are in order, up to a limit.

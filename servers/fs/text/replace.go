@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"cinch/internal/diff"
 )
 
 // MaxBytes is the largest text that an edit may start from or lead to.
@@ -118,16 +120,16 @@ func newRewrite(old, replacement string) rewrite {
 			r.lines = append(r.lines, newLine{before[oldIndex], oldIndex, true})
 		}
 	}
-	for _, diff := range diffLines(before, after) {
-		keepUntil(diff.Start)
-		for i, line := range after[diff.ReplStart:diff.ReplEnd] {
-			partner := diff.Start + i
-			if partner >= diff.End {
+	for _, d := range diff.Lines(before, after) {
+		keepUntil(d.Start)
+		for i, line := range after[d.ReplStart:d.ReplEnd] {
+			partner := d.Start + i
+			if partner >= d.End {
 				partner = -1
 			}
 			r.lines = append(r.lines, newLine{line, partner, false})
 		}
-		oldIndex = diff.End
+		oldIndex = d.End
 	}
 	keepUntil(len(before))
 	return r

@@ -1,4 +1,4 @@
-package text
+package diff
 
 import (
 	"slices"
@@ -10,9 +10,9 @@ import (
 // minimal. Past about as many changes it gives up, and calls kept lines changed.
 const exactDiffLines = 100
 
-// diffLines splits a large input at the lines that stand once on each side, and
+// Lines splits a large input at the lines that stand once on each side, and
 // diffs the gaps between those.
-func diffLines(a, b []string) (diffs []lcs.Diff) {
+func Lines(a, b []string) (diffs []lcs.Diff) {
 	if len(a)+len(b) <= exactDiffLines {
 		return lcs.DiffLines(a, b)
 	}
