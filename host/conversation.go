@@ -49,6 +49,8 @@ type conversation struct {
 	// writes counts the calls that may have changed a file, and knownWrites those that the servers were asked about.
 	writes      atomic.Int64
 	knownWrites int64
+	// hadNews has them asked again, as they may have said that more is to come.
+	hadNews bool
 }
 
 // openConversation takes over what the main agent has had, as far as that still holds.
@@ -166,8 +168,9 @@ func (c *conversation) news(ctx context.Context, occasions ...effect.Occasion) s
 func (c *conversation) catchUp(ctx context.Context) error {
 	instructions, paths := c.guidance.Matching(c.history().Messages)
 	parts := []prompt.Part{{Text: instructions}, {Text: c.files.Changed(c.ws)}}
-	if writes := c.writes.Load(); writes > c.knownWrites {
-		parts, c.knownWrites = append(parts, prompt.Part{Text: c.news(ctx, effect.AfterChange)}), writes
+	if writes := c.writes.Load(); writes > c.knownWrites || c.hadNews {
+		news := c.news(ctx, effect.AfterChange)
+		parts, c.knownWrites, c.hadNews = append(parts, prompt.Part{Text: news}), writes, news != ""
 	}
 	if text := prompt.Join(parts); text != "" {
 		return c.record(&event.Message{Role: event.User, Context: text, Instructions: paths})

@@ -60,7 +60,8 @@ func (r *review) ended() (stop *event.Stop) {
 	for _, m := range slices.Backward(r.history().Messages) {
 		if m.Failed && replies == 0 && stop.Reason == event.Done {
 			return nil
-		} else if m.Role == event.User && m.Text != "" || replies > 0 && m.Role == event.Tool {
+		}
+		if m.Role == event.User && m.Text != "" || replies > 0 && m.Role == event.Tool {
 			break
 		} else if m.Role == event.Assistant {
 			words, replies = longer(m.Text, words), replies+1

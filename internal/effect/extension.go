@@ -35,7 +35,8 @@ const (
 	AtStart Occasion = "start"
 	// AtPrompt is each later prompt, and each summary, if the server is running.
 	AtPrompt Occasion = "prompt"
-	// AfterChange is the request after a call that may have written, if the server is running.
+	// AfterChange is the request after a call that may have written, and after one for which
+	// there was something to say, if the server is running.
 	AfterChange Occasion = "change"
 )
 
