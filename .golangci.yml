@@ -53,6 +53,11 @@ linters:
         servers-of-one-package:
           files: ["**/servers/**", "!**/servers/fs/**", "!**/servers/lsp/**", "!**/servers/search/**", "!**/servers/terminal/**"]
           deny: *others
+        cloud:
+          files: ["**/clients/cloud/**"]
+          list-mode: lax
+          allow: [cinch/clients/cloud]
+          deny: *others
         model-transport:
           files: ["$all", "!**/host/model/**"]
           deny: [{ pkg: github.com/openai/openai-go, desc: it adds 18 MB to a binary }]

@@ -25,30 +25,25 @@ test-peers: build ## the MCP client on others' servers, and the conformance suit
 	tools/peers/run install
 	tools/peers/run
 
-lint: .cache/golangci-lint
+lint: .cache/golangci-lint .cache/actionlint ## actionlint also runs shellcheck, if that is installed
 	go vet ./...
 	.cache/golangci-lint run
+	.cache/actionlint clients/cloud/cinch.yml
 
 generate: ## rewrite the tool snapshots and docs/tools.md
 	go test ./e2e -run TestToolDefinitions -update
 
 FUZZTIME ?= 20s
-fuzz:
-	go test ./servers/fs/patch -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME)
-	go test ./servers/fs/text -run '^$$' -fuzz FuzzReplace -fuzztime $(FUZZTIME)
-	go test ./servers/terminal/shell -run '^$$' -fuzz FuzzAnalyze -fuzztime $(FUZZTIME)
-	go test ./servers/search -run '^$$' -fuzz FuzzGlob -fuzztime $(FUZZTIME)
-	go test ./servers/search/match -run '^$$' -fuzz FuzzMatch -fuzztime $(FUZZTIME)
-	go test ./servers/search/model2vec -run '^$$' -fuzz FuzzLoad -fuzztime $(FUZZTIME)
-	go test ./servers/search/semantic -run '^$$' -fuzz FuzzWords -fuzztime $(FUZZTIME)
-	go test ./servers/search/symbols -run '^$$' -fuzz FuzzScan -fuzztime $(FUZZTIME)
-	go test ./host/model/wire -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME)
-	go test ./host/model/wire -run '^$$' -fuzz FuzzSchema -fuzztime $(FUZZTIME)
-	go test ./host/prompt -run '^$$' -fuzz FuzzMentions -fuzztime $(FUZZTIME)
-	go test ./internal/workspace -run '^$$' -fuzz FuzzIgnoreRules -fuzztime $(FUZZTIME)
+fuzz: ## run every fuzz target, for FUZZTIME each
+	@grep -roE --include='*_test.go' '^func Fuzz[A-Za-z0-9_]*' . | sort | while IFS=': ' read -r file _ target; do \
+		(set -x; go test -tags all "$$(dirname "$$file")" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME)) || exit; \
+	done
 
 clean:
 	rm -rf bin .cache
 
 .cache/golangci-lint: tools/go.mod tools/go.sum
 	go -C tools build -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+.cache/actionlint: tools/go.mod tools/go.sum
+	go -C tools build -o ../$@ github.com/rhysd/actionlint/cmd/actionlint
