@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +38,7 @@ func initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return cli.Println(workflowPath + " " + state + ".\n\n" + setup[:len(setup)-1])
+			return cli.Println(workflowPath + " " + state + ".\n\n" + strings.TrimSpace(setup))
 		},
 	}
 	cmd.Flags().BoolVar(&onlyPrints, "print", false, "print the workflow instead, to compare it with yours")

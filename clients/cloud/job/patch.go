@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -46,10 +45,8 @@ func (t *watchedTree) snapshot(ctx context.Context) (tree string, nested []strin
 // patch returns what has changed, unless that would publish one of the keys.
 func (t *watchedTree) patch(ctx context.Context, keys []string) (patch []byte, leftOut []string, err error) {
 	after, nested := t.snapshot(ctx)
-	if patch = t.raw(ctx, "", "diff-tree", "--patch", "--binary", t.before, after); len(patch) > maxPatchBytes {
-		return nil, nil, fmt.Errorf("the patch is over the limit of %d MiB", maxPatchBytes>>20)
-	}
-	plain := t.raw(ctx, "", "diff-tree", "--patch", "--text", t.before, after)
+	patch = t.raw(ctx, maxPatchBytes, "", "diff-tree", "--patch", "--binary", t.before, after)
+	plain := t.raw(ctx, maxOutputBytes, "", "diff-tree", "--patch", "--text", t.before, after)
 	switch {
 	case t.err != nil:
 		return nil, nil, t.err

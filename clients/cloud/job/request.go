@@ -97,6 +97,9 @@ func (p payload) request(event string) request {
 
 // Title is the first line of a task, less the marks of a heading.
 func Title(task string) string {
-	line, _, _ := strings.Cut(strings.TrimLeft(task, "# \t\r\n"), "\n")
+	line, _, _ := strings.Cut(strings.TrimSpace(task), "\n")
+	if heading, ok := strings.CutPrefix(strings.TrimLeft(line, "#"), " "); ok {
+		line = heading
+	}
 	return cli.OneLine(line, maxTitleBytes)
 }

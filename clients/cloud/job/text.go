@@ -69,14 +69,24 @@ func ownWords(text string) string {
 // rewrite drops Markdown's comments, and passes its fenced blocks and code spans through a function.
 func rewrite(text string, code func(string) string) string {
 	const (
-		comment = `<!--(?s:.*?)-->|^ {0,3}<!--(?s:.*)`
+		comment = `<!--(?s:.*?)(?:-->|\z)`
 		block   = "^ {0,3}```+[^`\n]*\n(?s:.*?)(?:^ {0,3}```|\\z)|^ {0,3}~~~(?s:.*?)(?:^ {0,3}~~~|\\z)"
 		span    = "\\\\`|``[^\n]*?``|`[^`\n]+`"
 	)
 	return regexp.MustCompile("(?m)"+comment+"|"+block+"|"+span).ReplaceAllStringFunc(text, func(found string) string {
-		if strings.HasPrefix(strings.TrimLeft(found, " "), "<") {
+		switch {
+		case !strings.HasPrefix(found, "<"):
+			return code(found)
+		case strings.HasSuffix(found, "-->"):
 			return ""
 		}
-		return code(found)
+		// A comment that is never closed hides the rest only if it starts a line.
+		start := len(text) - len(found)
+		for _, opening := range regexp.MustCompile(`(?m)^ {0,3}<!--`).FindAllStringIndex(text, -1) {
+			if opening[1] > start {
+				return text[start:max(start, opening[0])]
+			}
+		}
+		return found
 	})
 }

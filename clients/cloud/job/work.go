@@ -33,7 +33,12 @@ func work(ctx context.Context, r request, limit time.Duration, flags []string) e
 	if err != nil {
 		return err
 	}
-	res, session := runAgent(ctx, r, limit, flags)
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	res, session := runAgent(limited, r, flags)
+	if res.Reason != event.Done && errors.Is(limited.Err(), context.DeadlineExceeded) {
+		res.Reason, res.Error = event.OutOfBudget, fmt.Sprintf("the time limit of %s has passed", limit)
+	}
 	if r.WantsLog && session != "" {
 		log, err := os.ReadFile(history.Path(session))
 		if err = cmp.Or(err, os.MkdirAll(temporary(logFolder), 0o700), os.WriteFile(temporary(logFolder, session+".jsonl"), log, 0o600)); err != nil {
@@ -50,13 +55,11 @@ func work(ctx context.Context, r request, limit time.Duration, flags []string) e
 
 // runAgent gives cinch a fixed prompt. The request goes in on stdin, where an @path attaches
 // no file and a /name runs no prompt file.
-func runAgent(ctx context.Context, r request, limit time.Duration, flags []string) (res result, session string) {
+func runAgent(ctx context.Context, r request, flags []string) (res result, session string) {
 	binary, err := proc.Sibling("cinch")
 	if err != nil {
 		return result{Reason: event.Failed, Error: err.Error()}, ""
 	}
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
 	isSandboxed := !strings.EqualFold(os.Getenv("CINCH_SANDBOX"), "off")
 	prompt := render("prompt.md", map[string]bool{"IsIssue": r.Issue != 0, "IsSandboxed": isSandboxed})
 	cmd := exec.CommandContext(ctx, binary, slices.Concat(agentFlags(isSandboxed), flags, []string{"--", prompt})...)
@@ -75,9 +78,6 @@ func runAgent(ctx context.Context, r request, limit time.Duration, flags []strin
 		res.Reason, res.Summary, res.Error = agent.Stop.Reason, agent.Stop.Answer, agent.Stop.Error
 	} else {
 		res.Error = cmp.Or(stderr.String(), fmt.Sprint(err))
-	}
-	if res.Reason != event.Done && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		res.Reason, res.Error = event.OutOfBudget, fmt.Sprintf("the time limit of %s has passed", limit)
 	}
 	return res, session
 }
