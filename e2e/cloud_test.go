@@ -127,6 +127,7 @@ func TestCloudHandsOverText(t *testing.T) {
 	u.shows(u.cinch(1, "cloud", "run", strings.Repeat("é", 33_000)), "limit of 65535 bytes")
 	u.shows(u.sh("yes | cinch cloud run - 2>&1 || true"), "limit of 65535 bytes")
 	u.shows(u.sh("printf 'a\\0' | cinch cloud run - 2>&1 || true"), "stdin is not text")
+	u.shows(u.sh("printf 'caf\\351' | cinch cloud run - 2>&1 || true"), "not text in UTF-8")
 	u.shows(u.cinch(2, "cloud", "run", " "), "give the task")
 	u.take("dispatches", 0)
 }
@@ -143,7 +144,7 @@ func TestCloudHandsOverAPlan(t *testing.T) {
 	_, inputs := u.dispatched()
 	u.equals("the plan", inputs, object{"task": "# Limit the rate\n\n1. Use @app.txt\n\nSkip the docs.", "title": "Limit the rate", "log": "false"})
 	id := regexp.MustCompile(`session (\S+):`).FindStringSubmatch(out)[1]
-	u.write("../home/.local/state/cinch/memory/sessions/"+id+"/plan.md", "\ufeff# Edited\r\nby hand\r\n")
+	u.write("../home/.local/state/cinch/memory/sessions/"+id+"/plan.md", "\ufeff# Edited\rby hand\r\n")
 	u.cinch(0, "cloud", "run", "--session", id[len(id)-6:])
 	_, inputs = u.dispatched()
 	u.equals("the edited plan", inputs["task"], "# Edited\nby hand")

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -116,13 +117,14 @@ func (h handover) inputs(ctx context.Context, task string) (inputs []byte, err e
 
 func decode(data []byte, source string) (string, error) {
 	encoding, isText := workspace.Sniff(data)
+	text := string(encoding.Decode(data))
 	switch {
 	case len(data) > maxTextBytes:
 		return "", errTooLong
-	case !isText:
-		return "", fmt.Errorf("%s is not text", source)
+	case !isText || !utf8.ValidString(text):
+		return "", fmt.Errorf("%s is not text in UTF-8 or UTF-16", source)
 	}
-	return strings.TrimSpace(strings.ReplaceAll(string(encoding.Decode(data)), "\r\n", "\n")), nil
+	return strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)), nil
 }
 
 // checkBase asks GitHub about the branch's last commit, since a remote-tracking branch may be
