@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"cinch/host/changes"
 	"cinch/host/hooks"
 	"cinch/host/loop"
 	"cinch/host/session"
@@ -131,30 +130,4 @@ func (h *host) handOff(turn session.Turn, offered []event.Handoff) (session.Turn
 		return turn, errors.New("the last turn offered no handoff; to change the agent, use --agent")
 	}
 	return turn, fmt.Errorf("there is no handoff %q; there are: %s", turn.Label, strings.Join(labels, ", "))
-}
-
-// replace takes the files and the conversation back to before the request that a turn replaces.
-func (h *host) replace(ctx context.Context, turn session.Turn) (session.Turn, error) {
-	a := h.plainAgent()
-	requests := a.history().Requests
-	at := slices.IndexFunc(requests, func(r event.Request) bool { return r.Seq == turn.Replaces })
-	if at < 0 {
-		return turn, fmt.Errorf("event %d is no request of this conversation", turn.Replaces)
-	}
-	turn.AgentName = cmp.Or(turn.AgentName, h.options.agent, requests[at].Chosen.Agent)
-	past, err := changes.Open(ctx, h.changeOptions())
-	if err != nil {
-		return turn, err
-	}
-	plan, err := past.Undo(ctx, changes.Scope{Since: turn.Replaces})
-	if err != nil {
-		return turn, err
-	}
-	preview := plan.Preview()
-	if _, err := plan.Apply(ctx, turn.Replaces); err != nil {
-		return turn, err
-	} else if plan.Writes()+plan.Left() > 0 {
-		a.notify("undoing the request that this one replaces:\n" + strings.TrimSpace(preview))
-	}
-	return turn, a.log(event.Event{Type: event.TypeRewind, Rewind: &event.Rewind{Request: turn.Replaces}})
 }
