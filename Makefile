@@ -36,7 +36,7 @@ generate: ## rewrite the tool snapshots and docs/tools.md
 FUZZTIME ?= 20s
 fuzz: ## run every fuzz target, for FUZZTIME each
 	@grep -roE --include='*_test.go' --exclude-dir=.cache --exclude-dir=testdata '^func Fuzz[A-Za-z0-9_]*' . | sort | while IFS=': ' read -r file _ target; do \
-		(set -x; go test -tags all "$$(dirname "$$file")" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME)) || exit; \
+		(set -x; go test -tags all "$$(dirname "$$file")" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x) || exit; \
 	done
 
 clean:

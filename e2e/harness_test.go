@@ -296,7 +296,7 @@ func TestAProjectsHarnessNeedsTrust(t *testing.T) {
 	p.shows(p.cinch(2, "run", "--harness", "fake", "task"), "cinch trust")
 	p.cinch(0, "trust", "--yes")
 	p.write("agent.sh", "touch ran changed\n")
-	p.shows(p.cinch(1, "run", "--harness", "fake", "task"), "agent.sh")
+	p.shows(p.cinch(2, "run", "--harness", "fake", "task"), "cinch trust")
 	p.holds("ran", "")
 	p.cinch(1, "run", "--harness", "fake", "--trust", "task")
 	p.sh("test -e ran")

@@ -16,7 +16,6 @@ import (
 	"cinch/internal/effect"
 	"cinch/internal/event"
 	"cinch/internal/policy"
-	"cinch/internal/xdg"
 )
 
 // An agent is the main agent or a child, and what it may do.
@@ -89,8 +88,6 @@ func (a agent) question(ctx context.Context, question event.Question) event.Answ
 	}
 	return a.askUser(ctx, event.Event{Type: event.TypeQuestion, Question: &question}, question.Message)
 }
-
-func (a agent) planPath() string { return xdg.SessionNotes(a.sessionID) + "/plan.md" }
 
 func asCustom(t *mcpclient.Tool) custom.Tool {
 	return custom.Tool{Name: t.Name, OwnName: t.OwnName, Server: t.Server, IsOurs: t.IsBundled() || toolset.IsOwn(t)}

@@ -70,12 +70,18 @@ func (a agent) checkpoint(ctx context.Context, plan *router.Plan) error {
 	if !effect.MayWrite(plan.Effects) {
 		return nil
 	}
-	end, err := a.recorder.Begin(ctx, changes.Call{Request: a.latestRequest(), Label: plan.Call.Activity(plan.Effects, a.ws), Effects: plan.Effects})
-	if err != nil {
-		return fmt.Errorf("Not run, as it could not be undone: %w", err)
+	end, err := a.beginCheckpoint(ctx, plan.Call.Activity(plan.Effects, a.ws), plan.Effects)
+	if err == nil {
+		plan.Defer(end)
 	}
-	plan.Defer(end)
-	return nil
+	return err
+}
+
+func (a agent) beginCheckpoint(ctx context.Context, label string, effects []effect.Effect) (end func(), err error) {
+	if end, err = a.recorder.Begin(ctx, changes.Call{Request: a.latestRequest(), Label: label, Effects: effects}); err != nil {
+		return nil, fmt.Errorf("Not run, as it could not be undone: %w", err)
+	}
+	return end, nil
 }
 
 // latestRequest is the Seq of the user's, or else of the request of a child that a client has started.

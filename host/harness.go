@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"cinch/host/changes"
 	"cinch/host/custom"
 	"cinch/host/harness"
 	"cinch/host/hooks"
@@ -59,7 +58,7 @@ func (h *host) checkHarness() error {
 	}
 	_, launch, err := h.loader.Harness(a.chosen.Harness, h.settings)
 	if err == nil {
-		_, err = harness.Find(launch)
+		_, err = launch.Find()
 		err = a.blame(err)
 	}
 	return err
@@ -313,13 +312,6 @@ func (t *foreignTurn) admit(ctx context.Context, action harness.Action) (end fun
 	}
 	t.writes.Add(1)
 	return t.beginCheckpoint(ctx, plan.Call.Activity(plan.Effects, t.ws), plan.Effects)
-}
-
-func (t *foreignTurn) beginCheckpoint(ctx context.Context, label string, effects []effect.Effect) (end func(), err error) {
-	if end, err = t.recorder.Begin(ctx, changes.Call{Request: t.latestRequest(), Label: label, Effects: effects}); err != nil {
-		return nil, fmt.Errorf("Not run, as it could not be undone: %w", err)
-	}
-	return end, nil
 }
 
 // witness logs a call that never asked, and says so if the policy would not have let it through.

@@ -48,7 +48,7 @@ func (o *options) registerWithModel(flags *pflag.FlagSet) {
 	flags.IntVar(&o.limits.Rounds, "max-rounds", defaultMaxRounds, "stop a turn after `N` model requests, its subagents' included")
 	flags.IntVar(&o.limits.Tokens, "max-tokens", 0, "stop a turn before it has used `N` tokens, in and out")
 	flags.Float64Var(&o.limits.Dollars, "max-cost", 0, "stop a turn before it has cost so many `DOLLARS`")
-	flags.StringVar(&o.harness, "harness", "", "let the other agent `NAME` of your settings do the work, or cinch to take it back")
+	flags.StringVar(&o.harness, "harness", "", "let the agent `NAME` do the work: claude, codex, copilot, opencode, one of your settings, or cinch again")
 	flags.StringVar(&o.verify, "verify", "", "run `COMMAND` when the agent says it is done, and send it back to work if that fails")
 	flags.BoolVar(&o.isContinued, "continue", false, "go on with this workspace's latest session")
 	flags.StringVar(&o.resume, "resume", "", "go on with the session `ID`")

@@ -7,17 +7,13 @@ import (
 	"cinch/host/prompt"
 	"cinch/host/window"
 	"cinch/internal/event"
+	"cinch/internal/history"
 	"cinch/internal/workspace"
 )
 
-const maxPlanBytes = 1 << 20
+func (a agent) planPath() string { return history.PlanPath(a.sessionID) }
 
-// readPlan returns "" if the session has none.
-func (a agent) readPlan() string {
-	data, _ := workspace.ReadFile(a.planPath(), maxPlanBytes)
-	encoding, _ := workspace.Sniff(data)
-	return strings.TrimSpace(strings.ReplaceAll(string(encoding.Decode(data)), "\r\n", "\n"))
-}
+func (a agent) readPlan() string { return history.Plan(a.sessionID) }
 
 // isPlan looks for a heading that says so, outside code blocks.
 func isPlan(answer string) bool {

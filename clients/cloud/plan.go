@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"cinch/clients/cloud/job"
 	"cinch/internal/cli"
 	"cinch/internal/history"
 	"cinch/internal/workspace"
-	"cinch/internal/xdg"
 )
 
 // findPlan returns a session's plan, or with no id the latest of this workspace.
@@ -44,7 +42,7 @@ func findPlan(part string) (string, error) {
 
 func readPlan(id string) (string, error) {
 	const maxPlanBytes = 1 << 20
-	path := filepath.Join(xdg.SessionNotes(id), "plan.md")
+	path := history.PlanPath(id)
 	data, err := workspace.ReadFile(path, maxPlanBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -33,7 +32,7 @@ type process struct {
 	tree    *proc.Tree
 	stdin   *os.File
 	conn    mcp.Connection
-	stderr  tail
+	stderr  proc.Tail
 	secrets []string
 	// life ends once it has exited, and all that it started has been stopped.
 	life context.Context
@@ -42,28 +41,8 @@ type process struct {
 	lastID   float64
 }
 
-// Find returns the program that a launch would run.
-func Find(launch config.Launch) (string, error) {
-	candidates := []string{launch.Command}
-	if filepath.Base(launch.Command) == launch.Command {
-		for _, dir := range slices.Backward(launch.OwnPath()) {
-			if filepath.IsAbs(dir) {
-				candidates = slices.Insert(candidates, 0, filepath.Join(dir, launch.Command))
-			}
-		}
-	} else if !filepath.IsAbs(launch.Command) {
-		candidates[0] = filepath.Join(launch.Dir, launch.Command)
-	}
-	for _, candidate := range candidates {
-		if path, err := exec.LookPath(candidate); err == nil {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf(`its program %q was not found or cannot be run; install it, or set its "command" under "harnesses" in settings.json`, launch.Command)
-}
-
 func startProcess(launch config.Launch) (*process, error) {
-	binary, err := Find(launch)
+	binary, err := launch.Find()
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +62,7 @@ func startProcess(launch config.Launch) (*process, error) {
 		stdout.Close()
 		return nil, fmt.Errorf("%s cannot be started: %w", binary, workspace.Cause(err))
 	}
-	dismiss := guard(p.cmd.Process.Pid)
+	dismiss := proc.Guard(p.cmd.Process.Pid)
 	life, end := context.WithCancel(context.Background())
 	p.life = life
 	p.conn, _ = stdio.Transport{In: stdout, Out: stdin}.Connect(life) // it cannot fail
@@ -156,13 +135,8 @@ func (p *process) close() {
 
 // ended closes the process, and explains why with its status and the last that it said.
 func (p *process) ended(what string) error {
-	const shown = 600
 	p.close()
-	text := strings.Join(strings.Fields(p.redact(string(p.stderr))), " ")
-	if text != "" {
-		text = ", saying: " + strings.ToValidUTF8(text[max(0, len(text)-shown):], "")
-	}
-	return fmt.Errorf("%s (%v)%s", what, p.cmd.ProcessState, text)
+	return fmt.Errorf("%s (%v)%s", what, p.cmd.ProcessState, p.stderr.LastWords(p.redact))
 }
 
 func (p *process) redact(text string) string {
@@ -170,14 +144,4 @@ func (p *process) redact(text string) string {
 		text = strings.ReplaceAll(text, secret, "[redacted]")
 	}
 	return text
-}
-
-// A tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(data []byte) (int, error) {
-	const keep = 8 << 10
-	*t = append(*t, data...)
-	*t = (*t)[max(0, len(*t)-keep):]
-	return len(data), nil
 }

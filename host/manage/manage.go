@@ -33,7 +33,7 @@ func pick(args []string, kind string, is func(history.Summary) bool) (string, er
 	if err != nil {
 		return "", err
 	}
-	summaries := history.In(ws.Dir)
+	summaries := history.Near(ws.Dir)
 	if at := slices.IndexFunc(summaries, is); at >= 0 {
 		return summaries[at].ID, nil
 	}

@@ -35,9 +35,12 @@ its start or its last few letters will do. To go on with one: cinch run --resume
 			if err != nil {
 				return err
 			}
-			summaries := slices.DeleteFunc(history.List(), func(s history.Summary) bool {
-				return !all && (!s.IsIn(ws.Dir) || !isConversation(s) && !s.IsRunning() && s.Usage == event.Usage{})
-			})
+			var summaries []history.Summary
+			if all {
+				summaries = history.List()
+			} else {
+				summaries = slices.DeleteFunc(history.Near(ws.Dir), func(s history.Summary) bool { return !isConversation(s) && !s.IsRunning() && s.Usage == event.Usage{} })
+			}
 			if asJSON {
 				return cli.PrintJSON(summaries)
 			}
@@ -58,7 +61,7 @@ func printSessions(summaries []history.Summary, withPlace bool) error {
 	rows := [][]string{{"ID", "STATUS", "UPDATED", "COST", "TITLE"}}
 	for _, s := range summaries {
 		title := s.Title
-		if s.Origin != "" {
+		if s.Origin != "" && strings.Contains(s.Workspace, s.ID) && workspace.IsFolder(s.Workspace) {
 			title += " [worktree]"
 		}
 		if withPlace {

@@ -214,7 +214,7 @@ func TestContextStartsNothing(t *testing.T) {
 	pool := r.openAll(r.configs(`{"servers": {"fs": {%s}, "other": {%s}}}`, strings.Replace(stdioPeer, "${PEER}", "./cinch-fs", 1), stdioPeer))
 	caller := effect.Caller{Agent: "main"}
 	before := pool.Context(t.Context(), caller, func(*Tool) bool { return true }, effect.AtPrompt)
-	r.call(pool, "mcp_fs_pid", Request{})
+	r.call(pool, "pid", Request{})
 	if after := pool.Context(t.Context(), caller, func(*Tool) bool { return true }, effect.AtPrompt); before != "" || after != "for main" {
 		t.Errorf("got %q, then %q", before, after)
 	}

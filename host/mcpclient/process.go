@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -35,7 +34,7 @@ const (
 type process struct {
 	cmd           *exec.Cmd
 	stdin, stdout *os.File
-	stderr        tail
+	stderr        proc.Tail
 	secrets       *redactor
 	mend          func([]byte) []byte
 	exited        chan struct{}
@@ -73,31 +72,10 @@ func isAnswer(err error) bool {
 }
 
 func (s *server) findBinary(launch config.Launch) (string, error) {
-	candidates := []string{launch.Command}
-	switch isBare := filepath.Base(launch.Command) == launch.Command; {
-	case isBare && s.bundled:
+	if s.bundled && filepath.Base(launch.Command) == launch.Command {
 		return proc.Sibling(launch.Command)
-	case isBare:
-		candidates = append(onOwnPath(launch), launch.Command)
-	case !filepath.IsAbs(launch.Command):
-		candidates[0] = filepath.Join(launch.Dir, launch.Command)
 	}
-	for _, candidate := range candidates {
-		if path, err := exec.LookPath(candidate); err == nil {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf(`its program %q was not found or cannot be run; install it, or correct "command"`, launch.Command)
-}
-
-// onOwnPath lists where the command would be on a PATH that its entry declares.
-func onOwnPath(launch config.Launch) (paths []string) {
-	for _, dir := range launch.OwnPath() {
-		if filepath.IsAbs(dir) {
-			paths = append(paths, filepath.Join(dir, launch.Command))
-		}
-	}
-	return paths
+	return launch.Find()
 }
 
 // environment gives the terminal nearly all of the user's, and a stranger what it declares.
@@ -131,7 +109,7 @@ func (p *process) start(guarded bool) error {
 	}
 	dismiss := func() {}
 	if guarded {
-		dismiss = guard(p.cmd.Process.Pid)
+		dismiss = proc.Guard(p.cmd.Process.Pid)
 	}
 	go func() {
 		_ = p.cmd.Wait() // explain reads the status
@@ -173,14 +151,7 @@ func (p *process) explain(err error) error {
 	}
 }
 
-func (p *process) lastWords() string {
-	const shown = 600
-	text := strings.Join(strings.Fields(p.secrets.redact(p.stderr.String())), " ")
-	if text == "" {
-		return ""
-	}
-	return ", saying: " + strings.ToValidUTF8(text[max(0, len(text)-shown):], "")
-}
+func (p *process) lastWords() string { return p.stderr.LastWords(p.secrets.redact) }
 
 func (p *process) close(session *mcp.ClientSession) {
 	p.stdin.Close()
@@ -194,26 +165,4 @@ func (p *process) close(session *mcp.ClientSession) {
 	if session != nil {
 		go session.Close() // it waits for any question that the user has yet to answer
 	}
-}
-
-// tail keeps the end of a server's stderr: more than is shown, so that a secret
-// is still whole when it is looked for.
-type tail struct {
-	mu   sync.Mutex
-	data []byte
-}
-
-func (t *tail) Write(data []byte) (int, error) {
-	const keep = 8 << 10
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.data = append(t.data, data...)
-	t.data = t.data[max(0, len(t.data)-keep):]
-	return len(data), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return string(t.data)
 }

@@ -5,12 +5,11 @@ import (
 	_ "embed"
 	"fmt"
 	"maps"
-	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
 	"cinch/internal/cli"
+	"cinch/internal/workspace"
 )
 
 //go:embed harnesses.jsonc
@@ -54,31 +53,27 @@ func (l *Loader) Harness(name string, s Settings) (h Harness, launch Launch, err
 	if h = all[name].over(builtIn[name]); h.Command == "" {
 		return h, launch, fmt.Errorf(`the harness %s needs a "command"`, name)
 	}
+	if launch, err = h.launch(l.ws); err != nil {
+		err = fmt.Errorf("the harness %s cannot be started: %w", name, err)
+	}
+	return h, launch, err
+}
+
+func (h Harness) launch(ws workspace.Workspace) (Launch, error) {
 	definition := Definition{Command: h.Command, Args: h.Args, Env: map[string]any{}}
 	for variable, value := range h.Env {
 		definition.Env[variable] = value
 	}
-	if launch, err = definition.launch(l.ws, nil); err != nil {
-		return h, launch, fmt.Errorf("the harness %s cannot be started: %w", name, err)
-	}
-	return h, launch, l.checkScripts(name, all[name], launch)
+	return definition.launch(ws, nil)
 }
 
-// checkScripts refuses a project's entry that names files of the workspace, since
-// trust in a project's settings does not cover what those hold.
-func (l *Loader) checkScripts(name string, entry Harness, launch Launch) error {
-	files := namedFiles(l.ws, Server{Launch: launch})
-	if l.trustAll || len(files) == 0 {
-		return nil
+// harnessScripts lists the workspace files that some entries name.
+func harnessScripts(ws workspace.Workspace, entries map[string]Harness) (files []string) {
+	for name, entry := range entries {
+		entry.Command = cmp.Or(entry.Command, name) // it may only add to a built-in one
+		if launch, err := entry.launch(ws); err == nil {
+			files = union(files, namedFiles(ws, Server{Launch: launch}))
+		}
 	}
-	var own settingsFile
-	if f, err := readFile(filepath.Join(l.ws.Home(), ".cinch", "settings.json")); err != nil {
-		return err
-	} else if err := decodeSettings(f, &own); err != nil {
-		return err
-	}
-	if projects, ok := own.Harnesses[name]; !ok || !reflect.DeepEqual(projects, entry) {
-		return nil
-	}
-	return fmt.Errorf("the project's harness %s would run %s, which 'cinch trust' does not cover; review that, and pass --trust", name, strings.Join(files, ", "))
+	return files
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -225,4 +226,25 @@ func (d Definition) fillAddress(l *Launch, x *expander) {
 		x.secrets.note(name, value[strings.LastIndexByte(value, ' ')+1:]) // past a scheme, such as Bearer
 		l.Headers[name] = value
 	}
+}
+
+// Find returns the program that would run. A PATH that the entry declares is searched first.
+func (l Launch) Find() (string, error) {
+	var candidates []string
+	for _, dir := range l.OwnPath() {
+		if filepath.IsAbs(dir) && filepath.Base(l.Command) == l.Command {
+			candidates = append(candidates, filepath.Join(dir, l.Command))
+		}
+	}
+	if filepath.Base(l.Command) == l.Command || filepath.IsAbs(l.Command) {
+		candidates = append(candidates, l.Command)
+	} else {
+		candidates = append(candidates, filepath.Join(l.Dir, l.Command))
+	}
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf(`its program %q was not found or cannot be run; install it, or correct "command"`, l.Command)
 }

@@ -94,7 +94,7 @@ var commandKeys = []string{"command", "args", "env", "envfile", "bash", "powersh
 func namedByConfig(ws workspace.Workspace, path string) bool {
 	root := ws.RootOf(path)
 	places, _ := projectHookPlaces(root)
-	for _, name := range append([]string{".cursor/mcp.json", ".github/hooks", ".claude/settings.json", ".claude/settings.local.json"}, projectServerFiles...) {
+	for _, name := range append([]string{".cinch/settings.json", ".cursor/mcp.json", ".github/hooks", ".claude/settings.json", ".claude/settings.local.json"}, projectServerFiles...) {
 		places = append(places, filepath.Join(root, name))
 	}
 	var words []string

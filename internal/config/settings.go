@@ -98,7 +98,10 @@ func (l *Loader) Settings(flags Model) (Settings, error) {
 	if err != nil {
 		return s, file{path: approvalsFile()}.explain(err)
 	}
-	s.Policy.Rules = stored
+	if s.Policy.Rules = stored; l.ws.Origin != "" {
+		stash, _ := policy.ParseRules(policy.Deny, "the worktree, which shares the user's stash; commit instead", []string{"exec:git stash"})
+		s.Policy = s.Policy.With(stash...)
+	}
 	for _, owner := range l.above {
 		err = errors.Join(err, s.addBars(owner.ws.Home()))
 	}
@@ -129,7 +132,7 @@ func (l *Loader) addSettings(s *Settings, path string, isProject bool, decode fu
 		if err != nil {
 			return err
 		}
-		if !l.trusts(Request{What: "the settings that loosen rules or choose a model", File: path, Content: string(content)}) {
+		if !l.trusts(Request{What: "the settings that loosen rules or choose a model", File: path, Content: string(content), Files: harnessScripts(l.ws, layer.Harnesses), writer: "harness"}) {
 			layer = tightening
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"cinch/internal/event"
+	"cinch/internal/workspace"
 	"cinch/internal/xdg"
 )
 
@@ -34,6 +35,17 @@ func RunningFolder() string { return filepath.Join(xdg.State(), "running") }
 
 // EndpointPath is where a running session keeps its [event.Endpoint].
 func EndpointPath(id string) string { return filepath.Join(RunningFolder(), id+".json") }
+
+// PlanPath is where a session keeps its plan.
+func PlanPath(id string) string { return filepath.Join(xdg.SessionNotes(id), "plan.md") }
+
+// Plan returns a session's plan, however the user has saved it, or "" if there is none.
+func Plan(id string) string {
+	const maxPlanBytes = 1 << 20
+	data, _ := workspace.ReadFile(PlanPath(id), maxPlanBytes)
+	encoding, _ := workspace.Sniff(data)
+	return strings.TrimSpace(strings.ReplaceAll(string(encoding.Decode(data)), "\r\n", "\n"))
+}
 
 // NewID returns an id that sorts by time.
 func NewID() string {

@@ -7,12 +7,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/sourcegraph/conc/iter"
 
 	"cinch/internal/cli"
 	"cinch/internal/event"
+	"cinch/internal/git"
 	"cinch/internal/workspace"
 	"cinch/internal/xdg"
 )
@@ -74,24 +76,41 @@ func List() []Summary {
 	for i := range indexed {
 		known[indexed[i].ID] = &indexed[i]
 	}
-	entries := iter.Map(ids(), func(id *string) entry {
-		e := *cmp.Or(known[*id], &entry{Summary: Summary{ID: *id}})
-		e.catchUp()
+	folder, err := os.OpenRoot(Folder())
+	if err != nil {
+		return []Summary{}
+	}
+	defer folder.Close()
+	var isStale atomic.Bool
+	entries := iter.Map(ids(), func(id *string) *entry {
+		e := known[*id]
+		if e == nil {
+			e = &entry{Summary: Summary{ID: *id}}
+		}
+		if info, err := folder.Lstat(*id + logSuffix); err == nil && (info.Size() != e.Size || known[*id] == nil) {
+			e.catchUp(info.Size())
+			isStale.Store(true)
+		}
 		return e
 	})
-	if len(entries) != len(indexed) || slices.ContainsFunc(entries, func(e entry) bool { return known[e.ID] == nil || known[e.ID].Size != e.Size }) {
+	if len(entries) != len(indexed) || isStale.Load() {
 		var data bytes.Buffer
 		if gob.NewEncoder(&data).Encode(entries) == nil {
 			_ = workspace.WritePrivate(indexPath(), data.Bytes())
 		}
 	}
 	hosts, _ := filepath.Glob(EndpointPath("*"))
+	slices.SortFunc(entries, func(a, b *entry) int {
+		if order := b.Updated.Compare(a.Updated); order != 0 {
+			return order
+		}
+		return cmp.Compare(b.ID, a.ID)
+	})
 	summaries := make([]Summary, len(entries))
 	for i, e := range entries {
 		summaries[i] = e.Summary
 		summaries[i].Status = e.status(len(hosts) > 0 && slices.Contains(hosts, EndpointPath(e.ID)))
 	}
-	slices.SortFunc(summaries, func(a, b Summary) int { return cmp.Or(b.Updated.Compare(a.Updated), cmp.Compare(b.ID, a.ID)) })
 	return summaries
 }
 
@@ -100,18 +119,23 @@ func In(dir string) []Summary {
 	return slices.DeleteFunc(List(), func(s Summary) bool { return !s.IsIn(dir) })
 }
 
-func (e *entry) catchUp() {
-	info, err := os.Stat(Path(e.ID))
-	if err != nil || info.Size() == e.Size {
-		return
-	}
-	if info.Size() < e.At.Offset || e.Status == Damaged {
+// Near is like [In], and adds those of the rest of the folder's repository.
+func Near(dir string) []Summary {
+	above := append([]string{dir}, workspace.Above(dir)...)
+	top := above[len(above)-1]
+	_, isRepository := git.At(top)
+	return slices.DeleteFunc(List(), func(s Summary) bool { return !s.IsIn(dir) && (!isRepository || !workspace.Within(top, s.Home())) })
+}
+
+func (e *entry) catchUp(size int64) {
+	var err error
+	if size < e.At.Offset || e.Status == Damaged {
 		*e = entry{Summary: Summary{ID: e.ID}}
 	}
 	if e.At, err = Read(Path(e.ID), e.At, e.add); err != nil {
 		e.Status = Damaged
 	}
-	e.Size = info.Size()
+	e.Size = size
 }
 
 func (e *entry) add(ev event.Event) bool {
@@ -144,7 +168,7 @@ func (e *entry) add(ev event.Event) bool {
 	return true
 }
 
-func (e entry) status(hasEndpoint bool) string {
+func (e *entry) status(hasEndpoint bool) string {
 	isRunning := hasEndpoint
 	if hasEndpoint {
 		_, isRunning = Running(e.ID)

@@ -1,4 +1,0 @@
-package mcpclient
-
-// guard does nothing here: a server must exit when its input closes.
-func guard(int) (dismiss func()) { return func() {} }
