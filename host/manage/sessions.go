@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/segmentio/encoding/json"
 	"github.com/spf13/cobra"
 
 	"cinch/host/changes"
@@ -42,7 +43,7 @@ its start or its last few letters will do. To go on with one: cinch run --resume
 				summaries = slices.DeleteFunc(history.Near(ws.Dir), func(s history.Summary) bool { return !isConversation(s) && !s.IsRunning() && s.Usage == event.Usage{} })
 			}
 			if asJSON {
-				return cli.PrintJSON(summaries)
+				return json.NewEncoder(os.Stdout).Encode(summaries) // indenting thousands would take as long as finding them
 			}
 			return printSessions(summaries, all)
 		},

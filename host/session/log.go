@@ -34,6 +34,7 @@ type Log struct {
 	broken error
 	seq    int
 	state  event.State
+	entry  history.Entry
 	// path is empty if the events are not stored.
 	path   string
 	events []event.Event
@@ -149,6 +150,7 @@ func (l *Log) apply(e event.Event) {
 	}
 	l.seq, l.events = e.Seq, append(l.events, e)
 	l.state.Apply(e)
+	l.entry.Add(e)
 }
 
 // length is the Seq of the latest event.
@@ -206,6 +208,15 @@ func (l *Log) Follow(ctx context.Context, after int) iter.Seq[event.Event] {
 				return
 			}
 		}
+	}
+}
+
+// index saves the next list of sessions from reading this log.
+func (l *Log) index(id string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.path != "" && l.broken == nil {
+		l.entry.Save(id)
 	}
 }
 

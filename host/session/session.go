@@ -91,6 +91,7 @@ func (s *Session) Close(last func()) error {
 	s.mu.Unlock()
 	s.turns.Wait()
 	last()
+	s.Log.index(s.ID)
 	s.release() // nothing more is written, and whoever sees the end can resume at once
 	err := s.Log.close()
 	s.markClosed()

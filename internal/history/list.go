@@ -1,22 +1,19 @@
 package history
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/gob"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/sourcegraph/conc"
 	"github.com/sourcegraph/conc/iter"
 
-	"cinch/internal/cli"
 	"cinch/internal/event"
 	"cinch/internal/git"
 	"cinch/internal/workspace"
-	"cinch/internal/xdg"
 )
 
 // MaxTitleBytes keeps a title to one line of a list.
@@ -52,60 +49,41 @@ func (s Summary) IsRunning() bool {
 // IsIn reports whether the session works in a folder, or in a worktree that stands in for it.
 func (s Summary) IsIn(dir string) bool { return s.Workspace == dir || s.Origin == dir }
 
-// An entry is a summary of a log as far as it has been read.
-type entry struct {
-	Summary
-	At Position
-	// Size is the log's at that time, with any damaged tail.
-	Size int64
-	// Open counts the questions that await an answer.
-	Open      int
-	IsWorking bool
-}
-
-// indexPath holds the entries. They only save reading each log again, so any version's may be lost.
-func indexPath() string { return filepath.Join(xdg.State(), "sessions-index-1") }
-
 // List returns every session, the latest first.
 func List() []Summary {
-	var indexed []entry
-	if data, err := os.ReadFile(indexPath()); err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(&indexed) != nil {
-		indexed = nil
-	}
-	known := make(map[string]*entry, len(indexed))
-	for i := range indexed {
-		known[indexed[i].ID] = &indexed[i]
-	}
 	folder, err := os.OpenRoot(Folder())
 	if err != nil {
 		return []Summary{}
 	}
 	defer folder.Close()
-	var isStale atomic.Bool
-	entries := iter.Map(ids(), func(id *string) *entry {
+	var names []string
+	var listing conc.WaitGroup
+	listing.Go(func() { names = ids() })
+	known, lines := readIndex()
+	listing.Wait()
+	var read atomic.Int64
+	entries := iter.Map(names, func(id *string) *Entry {
 		e := known[*id]
 		if e == nil {
-			e = &entry{Summary: Summary{ID: *id}}
+			e = &Entry{Summary: Summary{ID: *id}}
 		}
-		if info, err := folder.Lstat(*id + logSuffix); err == nil && (info.Size() != e.Size || known[*id] == nil) {
+		if info, err := folder.Lstat(*id + logSuffix); err == nil && info.Size() != e.Size {
 			e.catchUp(info.Size())
-			isStale.Store(true)
+			read.Add(1)
 		}
 		return e
 	})
-	if len(entries) != len(indexed) || isStale.Load() {
-		var data bytes.Buffer
-		if gob.NewEncoder(&data).Encode(entries) == nil {
-			_ = workspace.WritePrivate(indexPath(), data.Bytes())
-		}
-	}
-	hosts, _ := filepath.Glob(EndpointPath("*"))
-	slices.SortFunc(entries, func(a, b *entry) int {
+	slices.SortFunc(entries, func(a, b *Entry) int {
 		if order := b.Updated.Compare(a.Updated); order != 0 {
 			return order
 		}
 		return cmp.Compare(b.ID, a.ID)
 	})
+	hosts, _ := filepath.Glob(EndpointPath("*"))
+	// A running session's entry would be out of date again at once.
+	if int(read.Load()) > len(hosts) || lines > len(entries)+len(entries)/4 {
+		writeIndex(entries)
+	}
 	summaries := make([]Summary, len(entries))
 	for i, e := range entries {
 		summaries[i] = e.Summary
@@ -127,48 +105,7 @@ func Near(dir string) []Summary {
 	return slices.DeleteFunc(List(), func(s Summary) bool { return !s.IsIn(dir) && (!isRepository || !workspace.Within(top, s.Home())) })
 }
 
-func (e *entry) catchUp(size int64) {
-	var err error
-	if size < e.At.Offset || e.Status == Damaged {
-		*e = entry{Summary: Summary{ID: e.ID}}
-	}
-	if e.At, err = Read(Path(e.ID), e.At, e.add); err != nil {
-		e.Status = Damaged
-	}
-	e.Size = size
-}
-
-func (e *entry) add(ev event.Event) bool {
-	isMain := ev.Agent == event.MainAgent
-	switch m := ev.Message; ev.Type {
-	case event.TypeSession, event.TypeMove:
-		e.Place = ev.Session.Place
-	case event.TypeStart:
-		if isMain {
-			e.Agent, e.Model = ev.Start.Name, ev.Start.Model
-		}
-	case event.TypeTitle:
-		e.Title, e.Usage = m.Text, e.Usage.Plus(m.Usage)
-	case event.TypeMessage:
-		if e.IsWorking, e.Usage = e.IsWorking || isMain, e.Usage.Plus(m.Usage); e.Title == "" && m.Role == event.User {
-			e.Title = cli.OneLine(m.Text, MaxTitleBytes)
-		}
-	case event.TypeCompaction:
-		e.Usage = e.Usage.Plus(cmp.Or(ev.Compaction.Summary, &event.Message{}).Usage)
-	case event.TypeApproval, event.TypeQuestion:
-		e.Open++
-	case event.TypeAnswer:
-		e.Open--
-	case event.TypeStop:
-		if isMain {
-			e.IsWorking, e.Status = false, string(ev.Stop.Reason)
-		}
-	}
-	e.Updated = ev.Time
-	return true
-}
-
-func (e *entry) status(hasEndpoint bool) string {
+func (e *Entry) status(hasEndpoint bool) string {
 	isRunning := hasEndpoint
 	if hasEndpoint {
 		_, isRunning = Running(e.ID)
