@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"iter"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -58,9 +57,19 @@ func Command() *cobra.Command {
 		Example: `  export CINCH_MODEL=MODEL OPENAI_API_KEY=KEY
   cinch run --allow 'exec:go test' "fix the failing test"`,
 	}
-	root.AddCommand(runCommand(), serveCommand(), toolsCommand(), callCommand(), policyCommand(), trustCommand(), mcpCommand(), contextCommand(), doctorCommand())
-	root.AddCommand(slices.Concat(libraryCommands(), manage.Commands())...)
-	root.AddCommand(siblingCommand("memory", "List, show, edit and delete what agents have noted", "list"), siblingCommand("cloud", "Hand a task to GitHub Actions, and take the result"))
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	cobra.EnableCommandSorting = false
+	group("Working:", runCommand(), siblingCommand("cloud", "Hand a task to GitHub Actions, and take the result"), serveCommand())
+	group("Sessions and their changes:", manage.Commands()...)
+	group("Setting up:", doctorCommand(), trustCommand(), mcpCommand(), policyCommand())
+	group("What the agent has:", append(libraryCommands(), toolsCommand(), callCommand(), contextCommand(),
+		siblingCommand("memory", "List, show, edit and delete what agents have noted", "list"))...)
 	return root
 }
 

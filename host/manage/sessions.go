@@ -103,7 +103,7 @@ func showCommand() *cobra.Command {
 			for i, request := range state.Agents[event.MainAgent].Requests {
 				rows = append(rows, []string{fmt.Sprint(i + 1), times[request.Seq].Local().Format("2006-01-02 15:04"), request.Chosen.Agent, cli.OneLine(request.Text, 100)})
 			}
-			return cmp.Or(cli.Println(fmt.Sprintf("%s in %s, %s", cmp.Or(state.Title, id), state.Workspace, cost(state.Usage))), cli.PrintTable(rows))
+			return cmp.Or(cli.Println(fmt.Sprintf("%s in %s, %s", cmp.Or(state.Title, "Session "+id), state.Workspace, cost(state.Usage))), cli.PrintTable(rows))
 		},
 	}
 }

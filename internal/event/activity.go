@@ -39,13 +39,14 @@ func (s *State) Activity(verdict Event, ws workspace.Workspace) string {
 	return judged.Tool + " " + cli.OneLine(judged.CallID, 100)
 }
 
-func firstText(object string) (text string) {
-	decoder := json.NewDecoder(strings.NewReader(object))
-	for _, err := decoder.Token(); err == nil && text == "" && decoder.More(); {
-		var value any
-		if _, err = decoder.Token(); err == nil && decoder.Decode(&value) == nil {
-			text, _ = value.(string)
+// firstText returns the first string among some arguments that is no key, at any depth.
+func firstText(arguments string) string {
+	decoder := json.NewDecoder(strings.NewReader(arguments))
+	for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
+		isKey := strings.HasPrefix(strings.TrimSpace(arguments[decoder.InputOffset():]), ":")
+		if text, _ := token.(string); text != "" && !isKey {
+			return text
 		}
 	}
-	return text
+	return ""
 }
