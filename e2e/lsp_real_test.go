@@ -142,3 +142,66 @@ func TestGopls(t *testing.T) {
 	p.write("go.mod", "modul example\n")
 	w.errors("disc.go").says("go.mod").lacks(noErrors)
 }
+
+func TestGoplsFollowsOtherInputs(t *testing.T) {
+	p := newProject(t, map[string]string{
+		"go.mod": "module example\n\ngo 1.26\n",
+		"a.go":   "package example\n\nimport \"embed\"\n\n//go:embed \"all:web site\"\nvar Files embed.FS\n",
+		"c/c.go": "package c\n\n// #include \"c.h\"\nimport \"C\"\n\nvar _ = C.one()\n",
+		"c/c.h":  "static int one() { return 1; }\n",
+	})
+	p.env = append(p.env, "CGO_ENABLED=1")
+	w := p.connect("lsp", "--allow", "exec:gopls")
+	w.errors("a.go").says("no matching files")
+	p.write("web site/deep/page", "")
+	w.errors("a.go", "c/c.go").is(noErrors)
+	must(t, os.RemoveAll(p.path("web site")))
+	w.awaitNews().says("a.go:5:", "no matching files")
+	p.write("c/c.h", "static int two() { return 2; }\n")
+	w.errors("c/c.go").says("C.one")
+}
+
+func TestGoplsSaysWhatItLeavesOut(t *testing.T) {
+	const use = "\n\nimport \"example\"\n\nvar _ = example.Shared\n"
+	p := newProject(t, map[string]string{
+		"go.mod": "module example\n\ngo 1.26\n", "a.go": "package example\n\nvar Shared int\n",
+		"tagged/t.go": "//go:build e2e\n\npackage tagged" + use, "_ex/x.go": "package x" + use, "w/w_plan9.go": "package w" + use,
+		"cli/go.mod": "module cli\n\ngo 1.26\n\nrequire example v0.0.0\n\nreplace example => ../\n", "cli/c.go": "package cli" + use,
+	})
+	w := p.connect("lsp", "--allow", "exec:gopls")
+	for _, name := range []string{"tagged", "_ex", "w", "tagged/t.go", "tagged"} {
+		w.errors(name).fails("Not checked: " + name).lacks("No errors")
+	}
+	w.usages("Shared", "a.go").says("Not searched", "tagged/t.go", "w/w_plan9.go", "cli/c.go")
+	p.write("w/w_plan9.go", "package w")
+	w.awaitNews().says("No running language server checks w/w_plan9.go")
+
+	p.write(lspConfig, `{"servers": {"gopls": {"initializationOptions": {"buildFlags": ["-tags=e2e"]}}}}`)
+	w.errors("tagged").opens(noErrors)
+}
+
+func TestTypeScript(t *testing.T) {
+	p := newProject(t, map[string]string{
+		"tsconfig.json": `{"compilerOptions": {"target": "es2022", "module": "commonjs"}}`,
+		"lib/index.ts":  "export * from './core'\n",
+		"lib/core.ts":   "export function f(a: number) {}\nexport class K {\n  #p = 1\n  get p() { return this.#p }\n}\n",
+		"app.ts":        "import { f } from './lib'\nf(1)\n",
+	})
+	w := p.connect("lsp", "--allow", "exec:typescript-language-server")
+	w.usages("#p", "lib/core.ts").is("lib/core.ts:3: definition: #p = 1\nlib/core.ts:4: reference: get p() { return this.#p }")
+	w.usages("p", "lib/core.ts").says("2 symbols of one name")
+	p.write("lib/core.ts", "export function f(a: string) {}\n")
+	w.awaitNews().says("app.ts:2:3: error: ")
+	p.write("tsconfig.json", `{"extends": "./base.json", "compilerOptions": {"strikt": true}}`)
+	w.errors("lib/core.ts").says("tsconfig.json:1:1: error: Cannot read file 'base.json'", "tsconfig.json:1:48: error: Unknown compiler option 'strikt'")
+	p.write("base.json", `{"compilerOptions": {"loose": true}}`)
+	w.errors("lib/core.ts").says("base.json:1:22: error: Unknown compiler option 'loose'").lacks("Cannot read")
+}
+
+func TestPyrightQuotesNoGuardedString(t *testing.T) {
+	p := newProject(t, map[string]string{".gitignore": "priv", "priv/p.py": "K = 'hunter2'\n", "u.py": "from priv.p import K\nx: int = K\ny: int = 'own'\n"})
+	w := p.connect("lsp", "--allow", "exec:pyright-langserver", "--deny", "read:priv/**")
+	w.errors("u.py").says("Literal['(withheld)']", "Literal['own']").lacks("hunter")
+	p.write("u.py", "from priv.p import K\nz: bytes = K\n")
+	w.awaitNews().says("(withheld)").lacks("hunter")
+}

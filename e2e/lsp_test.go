@@ -108,6 +108,7 @@ func TestErrorsOfFolders(t *testing.T) {
 	w.errors().says("bad a", "bad b")
 	w.errors("gen/c.fk", "wide.fk").says("bad c", "wide.fk is in UTF-16")
 	w.errors("notes.txt").fails("no language server is set up")
+	w.errors("nowhere/").fails("nowhere does not exist")
 	w.errors("../outside/o.fk").fails("outside the workspace")
 
 	for i := range 210 {
@@ -142,7 +143,9 @@ func TestNews(t *testing.T) {
 
 			p.write("hold", "")
 			p.write("new.fk", "bad late")
-			w.news().opens("[fake is still checking ")
+			if first := w.news().opens("[fake is still checking "); w.news().opens("[fake is still checking").text == first.text {
+				t.Errorf("it repeated %s", first.text)
+			}
 			must(t, os.Remove(p.path("hold")))
 			w.awaitNews().is(heading + "new.fk:1:5: error: bad late")
 
@@ -151,6 +154,62 @@ func TestNews(t *testing.T) {
 			w.awaitNews().is("")
 		})
 	}
+}
+
+func TestNewsFollowsImports(t *testing.T) {
+	p := newProject(t, map[string]string{"core.fk": "", "barrel.fk": "import core", "app.fk": "import barrel\nbad far", "sub/fake.toml": "", "sub/b.fk": ""})
+	w := p.useFake("pull", object{"roots": []string{"fake.toml"}}).connectLSP()
+	w.errors("core.fk").is(noErrors)
+	p.write("core.fk", "changed")
+	w.awaitNews().says("app.fk:2:5: error: bad far").lacks("did not check")
+
+	for i := range 50 {
+		p.write(fmt.Sprintf("user%d.fk", i), "import barrel")
+	}
+	w.awaitNews().says("did not check 10 more changed files")
+	p.write("core.fk", "again")
+	w.awaitNews().says("did not check all files that may import the change, such as user")
+
+	p.write("sub/b.fk", "bad unseen")
+	w.awaitNews().says("[No running language server checks sub/b.fk. ")
+	p.write("sub/b.fk", "bad still")
+	w.awaitNews().is("")
+}
+
+func TestOutdatedLanguageServers(t *testing.T) {
+	p := newProject(t, map[string]string{"a.fk": "bad a", "fake.toml": "", "sub/fake.toml": "", "sub/b.fk": "bad b"})
+	w := p.useFake("pull", object{
+		"roots": []string{"fake.toml"}, "restart": []string{"fake.toml", "RECORD"}, "restartIf": object{"fake.toml": "strict"},
+	}).connectLSP()
+	w.errors("a.fk", "sub/b.fk").says("bad a", "bad b")
+	for _, step := range []struct{ file, content, restarted string }{
+		{"fake.toml", "version", ""},
+		{"sub/fake.toml", "strict", "sub"},
+		{"fake.toml", "strict", "."},
+		{"fake.toml", "", "."},
+		{"sub/venv/RECORD", "", "sub"},
+		{"venv/RECORD", "", ". sub"},
+	} {
+		before := map[string]string{".": p.started("."), "sub": p.started("sub")}
+		p.write(step.file, step.content)
+		if news := w.awaitNews(); step.restarted != "" {
+			news.says("get_errors starts it again")
+		}
+		w.errors().says("bad a", "bad b")
+		for dir, started := range before {
+			if (p.started(dir) != started) != strings.Contains(step.restarted, dir) {
+				t.Errorf("%v: the server in %s", step, dir)
+			}
+		}
+	}
+}
+
+func TestGuardedFilesGetNoAdvice(t *testing.T) {
+	p := newProject(t, map[string]string{"a.fk": "", "priv/b.fk": "", "priv/own/fake.toml": "", "priv/own/c.fk": ""})
+	w := p.useFake("pull", object{"roots": []string{"fake.toml"}}).connectLSP("--deny", "read:priv/**")
+	w.errors().is("No errors or warnings in what was checked.\n[Files that may not be read unasked are left out.]\n[fake checked 1 file in ./.]")
+	p.write("priv/own/c.fk", "changed")
+	w.awaitNews().is("")
 }
 
 func TestNewErrorsReachTheModel(t *testing.T) {
@@ -240,7 +299,7 @@ func TestLanguageServersSeeMoreThanTheyShow(t *testing.T) {
 	w := p.connectLSP("--deny", "read:secret.fk")
 	const inside = "a.fk:2: definition: def name\n"
 	w.usages("name", "a.fk").is(inside + p.outside + "/o.fk:1: reference\na.fk:3: reference: 😀 name name\n[Left out: 1 in files that may not be read unasked.]")
-	r := w.errors().says("a.fk:4:8: error: (the message is left out", "need approval to read are left out")
+	r := w.errors().says("a.fk:4:8: error: (the message is left out", "may not be read unasked are left out")
 	r.lacks("hunter2")
 	r.lacks("far")
 	w.errors("secret.fk").fails("Denied")

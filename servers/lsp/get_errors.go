@@ -19,6 +19,7 @@ const (
 	maxProblems = 100
 	// roomForRemarks is their part of a result.
 	roomForRemarks = 6000
+	guardedRemark  = "Files that may not be read unasked are left out."
 )
 
 type getErrorsArgs struct {
@@ -68,7 +69,13 @@ func (o outcome) isCurrent(path string) bool {
 
 // hasChecked reports whether any of what was asked for has been checked.
 func (o outcome) hasChecked() bool {
-	return slices.ContainsFunc(o.opened, o.isCurrent) || o.err == nil && o.isWhole() && len(o.found) > 0
+	if slices.ContainsFunc(o.named, o.isCurrent) || slices.ContainsFunc(o.found, o.isCurrent) {
+		return true
+	}
+	return o.err == nil && o.isWhole() && slices.ContainsFunc(o.found, func(path string) bool {
+		_, isUnbuilt := slices.BinarySearch(o.unbuilt, path)
+		return !isUnbuilt && o.Failed[path] == nil
+	})
 }
 
 func (s *server) check(ctx context.Context, call *serverkit.Call, j *job) (o outcome) {
@@ -94,16 +101,14 @@ func (s *server) check(ctx context.Context, call *serverkit.Call, j *job) (o out
 
 // toOpen picks the named files and then, of a folder's, those that were last changed or checked.
 func (j *job) toOpen(v *view, server *langserver.Server) []string {
-	var others []string
+	slices.Sort(j.found)
+	slices.Sort(j.unbuilt)
+	j.found, j.unbuilt = slices.Compact(j.found), slices.Compact(j.unbuilt)
+	others := j.probes
 	switch {
 	case len(j.found) == 0:
 	case !j.isWhole():
-		slices.Sort(j.found)
-		j.found = slices.Compact(j.found)
-		others = append(slices.DeleteFunc(append(server.ChangedSince(0), server.Recent()...), func(path string) bool {
-			_, found := slices.BinarySearch(j.found, path)
-			return !found
-		}), j.found...)
+		others = append(among(append(server.ChangedSince(0), server.Recent()...), j.found), j.found...)
 	case j.Language(j.marker) != "": // gopls keeps quiet about a failed load while nothing is open
 		others = []string{j.marker}
 	}
@@ -129,14 +134,17 @@ func (s *server) report(call *serverkit.Call, sc *scope, outcomes []outcome) ser
 	isChecked, isComplete := false, len(sc.remarks) == 0
 	for _, o := range outcomes {
 		sc.adopt(o.Texts)
+		maps.Copy(sc.configs, o.Configs)
+		if len(o.Current) > 0 {
+			sc.withholdLiterals(s.pool.census(sc.ws, o.top), o.project, o.Current)
+		}
 		problems := problemsOf(o.Current)
 		for _, p := range problems {
 			switch isAsked := sc.covers(p.path); {
 			case !isAsked && !p.isError():
 			case sc.sees(p.path) != content:
-				isComplete = isComplete && !isAsked
-				if note := remark("Problems in files that need approval to read are left out."); isAsked && !slices.Contains(remarks, note) {
-					remarks = append(remarks, note)
+				if isAsked {
+					isComplete, remarks = false, append(remarks, remark(guardedRemark))
 				}
 			case isAsked:
 				asked = append(asked, p)
@@ -161,7 +169,7 @@ func (s *server) report(call *serverkit.Call, sc *scope, outcomes []outcome) ser
 	if len(others) > 0 {
 		remarks = append(remarks, remark("Elsewhere: %s.", sc.count(others)))
 	}
-	return serverkit.Result{Text: strings.Join(append(lines, fit(append(remarks, sc.remarks...), roomForRemarks)...), "\n"), Failed: !isChecked}
+	return serverkit.Result{Text: strings.Join(append(lines, fit(distinct(append(remarks, sc.remarks...)), roomForRemarks)...), "\n"), Failed: !isChecked}
 }
 
 // gaps says what a server was asked about and did not check.
@@ -179,8 +187,8 @@ func (sc *scope) gaps(o outcome) (remarks []string) {
 			what = "some of " + what
 		}
 		remarks = append(remarks, remark("Not checked: %s: %v.", what, explain(o.project, o.err)))
-	} else if !o.isWhole() && len(o.opened) < len(o.found) {
-		remarks = append(remarks, remark("Not checked: %d of the %d files for %s. Name files, or a smaller folder.", len(o.found)-len(o.opened), len(o.found), o.Name))
+	} else {
+		remarks = append(remarks, sc.unasked(o)...)
 	}
 	if o.err == nil && o.lease.server.Trouble() != "" {
 		remarks = append(remarks, troubleRemark(o.lease.server))
@@ -188,14 +196,35 @@ func (sc *scope) gaps(o outcome) (remarks []string) {
 	return remarks
 }
 
+// unasked says which of the folders' files a server was not asked about.
+func (sc *scope) unasked(o outcome) (remarks []string) {
+	left := o.found
+	if o.isWhole() {
+		left = o.unbuilt
+	}
+	left = slices.DeleteFunc(slices.Clone(left), func(path string) bool { return o.isCurrent(path) || o.Failed[path] != nil })
+	shown := sc.unguarded(left)
+	if len(shown) < len(left) {
+		remarks = append(remarks, remark(guardedRemark))
+	}
+	switch {
+	case len(shown) == 0:
+	case o.isWhole():
+		remarks = append(remarks, remark("Not checked: %s, which the build leaves out.", sc.names(shown)))
+	default:
+		remarks = append(remarks, remark("Not checked: %d of the %d files for %s. Name files, or a smaller folder.", len(shown), len(o.found), o.Name))
+	}
+	return remarks
+}
+
 // coverage says what was checked, where that is not simply the files named.
 func (sc *scope) coverage(o outcome) (remarks []string) {
 	switch {
-	case len(o.found) == 0 || o.err == nil && o.lease.server.Trouble() != "":
+	case len(o.found) == 0 || !o.hasChecked() || o.err == nil && o.lease.server.Trouble() != "":
 	case o.isWhole() && o.err == nil:
 		remarks = append(remarks, remark("%s checked the files that the build in %s includes.", o.Name, sc.folder(o.root)))
 	case len(o.Current) > 0:
-		remarks = append(remarks, remark("%s checked %s in %s.", o.Name, cli.Count(len(o.Current), "file"), sc.folder(o.root)))
+		remarks = append(remarks, remark("%s checked %s in %s.", o.Name, cli.Count(len(o.Current)-len(o.Configs), "file"), sc.folder(o.root)))
 	}
 	for _, path := range o.named {
 		if o.isCurrent(path) && sc.text(path).Wide {

@@ -10,8 +10,14 @@ import (
 
 const maxRecent = 10
 
-// An agent is what one caller has been told of each project.
-type agent map[*slot]*knowledge
+// An agent is what one caller has been told.
+type agent struct {
+	projects map[*slot]*knowledge
+	// marks say how far it has followed each census's changes.
+	marks map[*census]int
+	// strays are the files that it knows to go unchecked.
+	strays map[string]bool
+}
 
 type knowledge struct {
 	told ledger
@@ -23,18 +29,25 @@ type knowledge struct {
 	recent []string
 	// mourned is the last server whose end it was told of.
 	mourned *langserver.Server
+	delay   delay
+}
+
+// agentOf needs the lock on memory.
+func (s *server) agentOf(call *serverkit.Call) *agent {
+	a := s.agents.For(call)
+	if a.projects == nil {
+		*a = agent{map[*slot]*knowledge{}, map[*census]int{}, map[string]bool{}}
+	}
+	return a
 }
 
 // knowledgeOf needs the lock on memory.
 func (s *server) knowledgeOf(call *serverkit.Call, l lease) *knowledge {
-	a := s.agents.For(call)
-	if *a == nil {
-		*a = agent{}
-	}
-	k := (*a)[l.slot]
+	a := s.agentOf(call)
+	k := a.projects[l.slot]
 	if k == nil {
 		k = &knowledge{told: ledger{}}
-		(*a)[l.slot] = k
+		a.projects[l.slot] = k
 	}
 	if k.server != l.server {
 		k.server, k.generation = l.server, 0

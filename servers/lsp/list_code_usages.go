@@ -122,6 +122,9 @@ func (q *query) run(ctx context.Context, pool *pool) ([]*symbol, error) {
 		}
 		q.note("More symbols have this name, on %s. Give line to pick one.", lineList(firsts))
 	}
+	if len(symbols) > 0 {
+		q.noteUnsearched(ctx, pool.census(q.ws, q.launch.top), symbols)
+	}
 	if q.server.Trouble() != "" {
 		q.remarks = append(q.remarks, troubleRemark(q.server))
 	}
@@ -163,7 +166,7 @@ func (q *query) prepare(ctx context.Context, pool *pool) error {
 		defer cancel()
 		var mentioning []string
 		files := nearestFirst(pool.filesOf(q.ws, q.launch.project), q.path)
-		mentioning, isComplete = search(ctx, files, func(content string) bool { return mentions(content, q.word) })
+		mentioning, isComplete = search(ctx, files, q.word)
 		paths, isComplete = q.pick(paths, mentioning, maxMentioning), isComplete && len(mentioning) <= maxMentioning
 	}
 	err := q.server.Read(ctx, paths)
@@ -175,6 +178,35 @@ func (q *query) prepare(ctx context.Context, pool *pool) error {
 		q.note("Usages may be missing in files that %s's project configuration does not list.", q.server.Name)
 	}
 	return err
+}
+
+// noteUnsearched names the files that have the word, but belong to another build or project.
+func (q *query) noteUnsearched(ctx context.Context, c *census, symbols []*symbol) {
+	var others []string
+	for _, h := range c.all(q.launch.catalog) {
+		switch {
+		case h.Name != q.launch.Name:
+		case h.is(q.launch.project) && !h.Excludes(h.root, q.path):
+			others = append(others, c.unbuilt(h)...)
+		default:
+			others = append(others, h.files...)
+		}
+	}
+	listed := map[string]bool{}
+	for _, s := range symbols {
+		for _, place := range slices.Concat(s.references, s.implementations) {
+			listed[place.Path] = true
+		}
+	}
+	others = slices.DeleteFunc(q.unguarded(others), func(path string) bool { return listed[path] })
+	slices.Sort(others)
+	ctx, cancel := context.WithTimeout(ctx, q.server.Timeout()/6)
+	defer cancel()
+	if found, isComplete := search(ctx, nearestFirst(others, q.path), q.word); len(found) > 0 {
+		q.note("Not searched, being outside this build or project, but with the word %s: %s. grep_search finds it there.", q.word, q.names(found))
+	} else if !isComplete {
+		q.note("Files outside this build or project were not searched.")
+	}
 }
 
 func (q *query) note(format string, args ...any) {

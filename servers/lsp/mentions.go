@@ -35,45 +35,74 @@ func nearestFirst(paths []string, origin string) []string {
 	return ordered
 }
 
-// search returns the files whose text matches, and whether there was time to read them all.
-func search(ctx context.Context, paths []string, matches func(content string) bool) (found []string, isComplete bool) {
-	found = parallel.Map(paths, func(path *string) string {
+// skim returns what is extracted from each file that there is time to read.
+func skim(ctx context.Context, paths []string, extract func(path, content string) string) []string {
+	return parallel.Map(paths, func(path *string) string {
 		if ctx.Err() == nil {
-			if text, err := langserver.ReadText(*path); err == nil && matches(text.Content) {
-				return *path
+			if text, err := langserver.ReadText(*path); err == nil {
+				return extract(*path, text.Content)
 			}
+		}
+		return ""
+	})
+}
+
+// search returns the files that mention a word, and whether there was time to read them all.
+func search(ctx context.Context, paths []string, word string) (found []string, isComplete bool) {
+	found = skim(ctx, paths, func(path, content string) string {
+		if mentions(content, word) {
+			return path
 		}
 		return ""
 	})
 	return slices.DeleteFunc(found, func(path string) bool { return path == "" }), ctx.Err() == nil
 }
 
-// importsAny guesses whether a text imports one of some files. A wrong yes costs only time.
-func importsAny(paths []string) func(content string) bool {
-	var modules []string
-	for _, path := range paths {
-		module, _, _ := strings.Cut(filepath.Base(path), ".")
-		if slices.Contains(indexNames, module) {
-			module = filepath.Base(filepath.Dir(path))
+// importersOf guesses which files import the changed ones, directly or through
+// others, the most direct first. It stops once it has more than a limit. A wrong guess costs only time.
+func importersOf(ctx context.Context, changed, files []string, limit int) (found []string, isComplete bool) {
+	imports := skim(ctx, files, importLines)
+	isComplete = ctx.Err() == nil
+	for queue := slices.Clone(changed); len(queue) > 0 && len(found) <= limit; queue = queue[1:] {
+		module := moduleOf(queue[0])
+		for i, path := range files {
+			if mentions(imports[i], module) && !slices.Contains(changed, path) {
+				found, queue, imports[i] = append(found, path), append(queue, path), ""
+			}
 		}
-		modules = append(modules, module)
 	}
-	return func(content string) bool {
-		for _, module := range modules {
-			lineEnd := -1
-			for offset := range occurrences(content, module) {
-				if offset < lineEnd {
-					continue
-				}
-				start := strings.LastIndexByte(content[:offset], '\n') + 1
-				line, _, _ := strings.Cut(content[start:], "\n")
-				if lineEnd = start + len(line); slices.ContainsFunc(importWords, func(word string) bool { return mentions(line, word) }) {
-					return true
+	return found, isComplete
+}
+
+func moduleOf(path string) string {
+	module, _, _ := strings.Cut(filepath.Base(path), ".")
+	if slices.Contains(indexNames, module) {
+		return filepath.Base(filepath.Dir(path))
+	}
+	return module
+}
+
+// importLines returns the lines that may import something, with the names of the folders that they give as . or ..
+func importLines(path, content string) string {
+	var lines strings.Builder
+	for _, word := range importWords {
+		end := 0
+		for offset := range occurrences(content, word) {
+			if offset < end {
+				continue
+			}
+			start := strings.LastIndexByte(content[:offset], '\n') + 1
+			line, _, _ := strings.Cut(content[start:], "\n")
+			end = start + len(line)
+			lines.WriteString(line + "\n")
+			for part := range strings.FieldsFuncSeq(line, func(r rune) bool { return r == ' ' || r == '"' || r == '\'' }) {
+				if folder, _, _ := strings.Cut(part, "/index"); strings.Trim(folder, "./") == "" {
+					lines.WriteString(filepath.Base(filepath.Join(filepath.Dir(path), folder)) + "\n")
 				}
 			}
 		}
-		return false
 	}
+	return lines.String()
 }
 
 // occurrences yields the offsets at which a name stands as a whole word.

@@ -20,8 +20,10 @@ const (
 	maxNews      = 15
 	maxNewsBytes = 3000
 	// A server that checks file by file is asked about so many changed files, and importers of them.
+	// Recent and open files fill what those leave of maxOthers.
 	maxChanged   = 40
-	maxImporters = 20
+	maxImporters = 30
+	maxOthers    = maxImporters + maxRecent
 )
 
 // news returns the errors that the caller has not been told of, if a file has
@@ -29,22 +31,26 @@ const (
 func (s *server) news(ctx context.Context, call *serverkit.Call) string {
 	ctx, cancel := context.WithTimeout(ctx, newsTimeout)
 	defer cancel()
-	parts := iter.Mapper[lease, []string]{MaxGoroutines: maxRunning}.Map(s.pool.in(call.Workspace), func(l *lease) []string {
+	leases := s.pool.in(call.Workspace)
+	strays := s.strays(call, leases)
+	parts := iter.Mapper[lease, []string]{MaxGoroutines: maxRunning}.Map(leases, func(l *lease) []string {
 		v := newView(call)
 		lines, err := s.newsOf(ctx, call, v, *l)
 		s.memory.Lock()
 		defer s.memory.Unlock()
 		switch k := s.knowledgeOf(call, *l); {
 		case errors.Is(err, context.DeadlineExceeded) && len(k.owed) > 0:
-			lines = append(lines, remark("%s is still checking %s. get_errors waits for it.", l.Name, v.names(k.owed)))
+			lines = append(lines, k.delay.remind(l.Name, v.names(k.owed), time.Now())...)
 		case errors.Is(err, context.DeadlineExceeded):
-			lines = append(lines, remark("%s is still checking the latest changes. get_errors waits for it.", l.Name))
-		case err != nil && ctx.Err() == nil && k.mourned != l.server:
+			lines = append(lines, k.delay.remind(l.Name, "the latest changes", time.Now())...)
+		case err == nil:
+			k.delay = delay{}
+		case ctx.Err() == nil && k.mourned != l.server:
 			k.mourned, lines = l.server, append(lines, remark("Changes go unchecked: %v. get_errors starts it again.", err))
 		}
 		return lines
 	})
-	return strings.Join(slices.Concat(parts...), "\n")
+	return strings.Join(append(slices.Concat(parts...), strays...), "\n")
 }
 
 func (s *server) newsOf(ctx context.Context, call *serverkit.Call, v *view, l lease) (lines []string, err error) {
@@ -54,21 +60,25 @@ func (s *server) newsOf(ctx context.Context, call *serverkit.Call, v *view, l le
 	defer l.server.End()
 	s.memory.Lock()
 	k := s.knowledgeOf(call, l)
+	k.delay.follow(l.server.Generation())
 	before := *k
+	// A file that it has never been told of would bring its old errors.
+	familiar := slices.DeleteFunc(l.server.Recent(), func(path string) bool { return k.told[path] == nil })
 	s.memory.Unlock()
 	generation, changed := l.server.Generation(), l.server.ChangedSince(before.generation)
 	if len(changed)+len(before.owed) == 0 {
 		return nil, nil
 	}
-	var own, paths []string
+	var own, paths, remarks []string
 	if !l.isWhole() {
-		own, paths = s.affected(ctx, v, l, changed, before)
+		own, paths, remarks = s.affected(ctx, v, l, changed, before.owed, slices.Concat(before.recent, familiar))
 	}
 	found, err := l.server.Check(ctx, paths)
 	if errors.Is(err, context.Canceled) { // nobody would read it
 		return nil, err
 	}
 	v.adopt(found.Texts)
+	v.withholdLiterals(s.pool.census(v.ws, l.top), l.project, found.Current)
 
 	s.memory.Lock()
 	defer s.memory.Unlock()
@@ -79,10 +89,8 @@ func (s *server) newsOf(ctx context.Context, call *serverkit.Call, v *view, l le
 		k.generation = generation
 	}
 	k.owed = slices.DeleteFunc(paths, func(path string) bool { return wasChecked(path) || found.Failed[path] != nil })
-	if k.touch(v, own); len(own) > maxChanged {
-		lines = append(lines, remark("%s did not check %s. Name them to get_errors.", l.Name, cli.Count(len(own)-maxChanged, "more changed file")))
-	}
-	return lines, err
+	k.touch(v, own)
+	return append(lines, remarks...), err
 }
 
 // announce lists fresh errors. strangers are unchanged files that had never been checked.
@@ -101,20 +109,60 @@ func (v *view) announce(server string, fresh []problem, strangers []string) []st
 	return lines
 }
 
-// affected returns the project's own among the changed files, and all the files
-// in which the changes may have brought errors, the most urgent first.
-func (s *server) affected(ctx context.Context, v *view, l lease, changed []string, k knowledge) (own, paths []string) {
+// affected returns the project's own among the changed files, and the files in
+// which the changes may have brought errors, the most urgent first. Remarks say what is cut off.
+func (s *server) affected(ctx context.Context, v *view, l lease, changed, owed, familiar []string) (own, paths, remarks []string) {
 	if len(changed) == 0 {
-		return nil, v.pick(nil, k.owed, langserver.MaxOpen)
+		return nil, v.pick(nil, owed, langserver.MaxOpen), nil
 	}
 	files := s.pool.filesOf(v.ws, l.project)
-	own = slices.DeleteFunc(slices.Clone(changed), func(path string) bool {
-		_, isOwn := slices.BinarySearch(files, path)
-		return !isOwn
-	})
-	paths = v.pick(v.pick(nil, own, maxChanged), k.owed, langserver.MaxOpen-maxImporters-maxRecent)
+	if own = v.unguarded(among(changed, files)); len(own) > maxChanged {
+		remarks = append(remarks, remark("%s did not check %s. Name them to get_errors.", l.Name, cli.Count(len(own)-maxChanged, "more changed file")))
+	}
+	paths = v.pick(v.pick(nil, own, maxChanged), owed, langserver.MaxOpen-maxOthers)
 	ctx, cancel := context.WithTimeout(ctx, newsTimeout/3)
 	defer cancel()
-	importers, _ := search(ctx, nearestFirst(files, changed[0]), importsAny(changed[:min(len(changed), maxChanged)]))
-	return own, v.pick(v.pick(paths, importers, len(paths)+maxImporters), k.recent, langserver.MaxOpen)
+	importers, isComplete := importersOf(ctx, changed[:min(len(changed), maxChanged)], nearestFirst(files, changed[0]), maxOthers)
+	paths = v.pick(v.pick(slices.Clone(paths), importers, len(paths)+maxImporters), familiar, len(paths)+maxOthers)
+	if cut := slices.DeleteFunc(v.unguarded(importers), func(path string) bool { return slices.Contains(paths, path) }); len(cut) > 0 {
+		remarks = append(remarks, remark("%s did not check all files that may import the change, such as %s. Name them to get_errors.", l.Name, v.names(cut)))
+	} else if !isComplete || len(importers) > maxOthers {
+		remarks = append(remarks, remark("%s may not have checked all files that import the change. get_errors checks more.", l.Name))
+	}
+	return own, paths, remarks
+}
+
+// strays names, once each, the changed files that no running server covers.
+// While none runs, silence cannot be taken for a check.
+func (s *server) strays(call *serverkit.Call, leases []lease) []string {
+	if len(leases) == 0 {
+		return nil
+	}
+	s.memory.Lock()
+	defer s.memory.Unlock()
+	a, v := s.agentOf(call), newView(call)
+	var paths []string
+	for i, l := range leases {
+		if slices.ContainsFunc(leases[:i], func(other lease) bool { return other.top == l.top }) {
+			continue
+		}
+		c := s.pool.census(v.ws, l.top)
+		var changed []holding
+		changed, a.marks[c] = c.changedSince(l.catalog, a.marks[c])
+		for _, h := range changed {
+			if i := slices.IndexFunc(leases, func(l lease) bool { return l.is(h.project) }); i >= 0 {
+				told := s.knowledgeOf(call, leases[i]).told // a file that was named is checked from then on
+				paths = append(paths, slices.DeleteFunc(c.unbuilt(h), func(path string) bool { return told[path] != nil })...)
+			} else if _, err := h.Program(); err == nil {
+				paths = append(paths, h.files...)
+			}
+		}
+	}
+	if paths = slices.DeleteFunc(v.unguarded(paths), func(path string) bool { return a.strays[path] }); len(paths) == 0 {
+		return nil
+	}
+	for _, path := range paths {
+		a.strays[path] = true
+	}
+	return []string{remark("No running language server checks %s. Name a file to get_errors to try it.", v.names(paths))}
 }

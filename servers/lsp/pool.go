@@ -114,6 +114,14 @@ func (p *pool) runs(wanted project) bool {
 	return s != nil && s.server != nil
 }
 
+// isInUse also holds for a server that ran until it crashed or was outdated.
+func (p *pool) isInUse(wanted project) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := p.find(wanted)
+	return s != nil && (s.server != nil || s.failure != nil && !errors.Is(s.failure, langserver.ErrNoStart))
+}
+
 // hasLost reports whether a server that was running when a call was planned has ended since.
 func (p *pool) hasLost(l launch) bool { return l.program == "" && l.err == nil && !p.runs(l.project) }
 
@@ -149,10 +157,10 @@ func (p *pool) take(ws workspace.Workspace, l launch) (lease, error) {
 			slices.MinFunc(running, func(a, b lease) int { return a.usedAt.Compare(b.usedAt) }).vacate()
 		}
 		var err error
-		if s.server, err = langserver.Start(s.Definition, l.program, s.root, tree.Follow(s.Watches)); err != nil {
+		if s.server, err = langserver.Start(s.Definition, l.program, s.root, tree.Tree); err != nil {
 			return lease{}, err
 		}
-		s.startedAt = time.Now()
+		s.startedAt, s.failure = time.Now(), nil
 	}
 	s.usedAt = time.Now()
 	return lease{s, s.server}, nil
@@ -198,4 +206,7 @@ func (p *pool) stop() {
 		all.Go(s.vacate)
 	}
 	all.Wait()
+	for _, c := range p.censuses.Range {
+		c.(func() *census)().Close()
+	}
 }

@@ -47,7 +47,7 @@ func (v *view) describe(p problem) string {
 	for _, related := range p.RelatedInformation {
 		// Such as an error in an included file, whose message quotes that file.
 		if path := related.Location.Path; path != "" && v.sees(path) == nothing && (v.guard.Hides(path) || v.guard.Hides(workspace.Real(path))) {
-			message = "(the message is left out, as it is about a file that needs approval to read)"
+			message = "(the message is left out, as it is about a file that may not be read unasked)"
 		}
 	}
 	if code := p.Label(); code != "" {

@@ -2,7 +2,9 @@ package lsp
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"cinch/internal/cli"
@@ -12,6 +14,8 @@ import (
 	"cinch/servers/lsp/langserver"
 )
 
+const maxProbed = 10
+
 // A scope is what one call of get_errors covers.
 type scope struct {
 	*view
@@ -20,6 +24,8 @@ type scope struct {
 	reads   []effect.Effect
 	jobs    []*job
 	folders []string
+	// configs are the files that say how those are checked.
+	configs map[string]bool
 	// remarks say what is left out.
 	remarks []string
 }
@@ -29,6 +35,8 @@ type job struct {
 	launch
 	// named are the files that were asked for, and found those in folders that were.
 	named, found []string
+	// unbuilt are those found that the build leaves out, and probes some of which the server is to say so.
+	unbuilt, probes []string
 }
 
 func (s *server) scopeOf(call *serverkit.Call, names []string) (*scope, error) {
@@ -36,7 +44,7 @@ func (s *server) scopeOf(call *serverkit.Call, names []string) (*scope, error) {
 	if err != nil {
 		return nil, err
 	}
-	sc := &scope{view: newView(call), pool: &s.pool, catalog: catalog}
+	sc := &scope{view: newView(call), pool: &s.pool, catalog: catalog, configs: map[string]bool{}}
 	if len(names) == 0 {
 		names = sc.ws.Trees()
 	}
@@ -72,6 +80,8 @@ func (sc *scope) add(name string) error {
 	} else if p, ok := newLocator(sc.catalog, top).projectOf(path.Real); ok {
 		j := sc.jobFor(p)
 		j.named, sc.named[path.Real] = append(j.named, path.Real), true
+	} else if _, err := os.Lstat(path.Real); errors.Is(err, os.ErrNotExist) {
+		sc.remarks = append(sc.remarks, remark("Not checked: %s does not exist.", sc.name(path.Real)))
 	} else {
 		sc.remarks = append(sc.remarks, remark("Not checked: %v.", errNoServer(sc.name(path.Real))))
 	}
@@ -86,24 +96,32 @@ func (sc *scope) jobFor(p project) *job {
 	return sc.jobs[i]
 }
 
-// addFolder covers the projects whose servers run or, if none does, the largest.
+// addFolder covers the projects whose servers are in use or, if none is, the largest.
 // Starting them all would ask about every stray script and sample.
 func (sc *scope) addFolder(top, dir string) {
 	sc.folders = append(sc.folders, dir)
-	holdings := sc.pool.census(sc.ws, top).below(sc.catalog, dir)
-	if len(holdings) == 0 {
+	census := sc.pool.census(sc.ws, top)
+	all := census.below(sc.catalog, dir)
+	if len(all) == 0 {
 		sc.remarks = append(sc.remarks, remark("Not checked: %s has no file for which a language server is set up.", sc.folder(dir)))
 		return
 	}
+	holdings := slices.DeleteFunc(all, func(h holding) bool { return len(sc.pick(nil, h.files, 1)) == 0 })
+	if len(holdings) < len(all) {
+		sc.remarks = append(sc.remarks, remark(guardedRemark))
+	}
 	slices.SortStableFunc(holdings, func(a, b holding) int { return b.weight() - a.weight() })
-	noneRuns := !slices.ContainsFunc(holdings, func(h holding) bool { return sc.pool.runs(h.project) })
+	noneRuns := !slices.ContainsFunc(holdings, func(h holding) bool { return sc.pool.isInUse(h.project) })
 	var left []string
 	for i, h := range holdings {
-		if noneRuns && i == 0 || sc.pool.runs(h.project) {
-			j := sc.jobFor(h.project)
-			j.found = append(j.found, h.files...)
-		} else {
-			left = append(left, fmt.Sprintf("%s for %s, such as %s", cli.Count(len(h.files), "file"), h.Name, sc.name(h.files[0])))
+		if (!noneRuns || i > 0) && !sc.pool.isInUse(h.project) {
+			left = append(left, fmt.Sprintf("%s for %s, such as %s", cli.Count(len(h.files), "file"), h.Name, sc.names(sc.pick(nil, h.files, 1))))
+			continue
+		}
+		j, unbuilt := sc.jobFor(h.project), census.unbuilt(h)
+		j.found, j.unbuilt = append(j.found, h.files...), append(j.unbuilt, unbuilt...)
+		if h.SkipCode != "" && len(unbuilt) == 0 && len(h.files) <= maxProbed && !workspace.Within(dir, h.root) {
+			j.probes = append(j.probes, h.files...)
 		}
 	}
 	if len(left) > 0 {
@@ -120,7 +138,7 @@ func (h holding) weight() int {
 }
 
 func (sc *scope) covers(path string) bool {
-	return sc.named[path] || slices.ContainsFunc(sc.folders, func(dir string) bool { return workspace.Within(dir, path) })
+	return sc.named[path] || sc.configs[path] || slices.ContainsFunc(sc.folders, func(dir string) bool { return workspace.Within(dir, path) })
 }
 
 func (sc *scope) effects() []effect.Effect {

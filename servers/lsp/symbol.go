@@ -41,6 +41,10 @@ func parseSymbol(text string) (symbolName, error) {
 		return symbolName{}, errors.New("symbol must be a name, such as Open or Store.get")
 	}
 	symbol := symbolName{word: words[len(words)-1]}
+	// A # belongs to a private name of JavaScript, unless it follows a type as in Store#get.
+	if before, ok := strings.CutSuffix(text[:strings.LastIndex(text, symbol.word)], "#"); ok && strings.TrimRightFunc(before, isNamePart) == before {
+		symbol.word = "#" + symbol.word
+	}
 	if len(words) > 1 {
 		qualifier := words[len(words)-2]
 		if before := text[:strings.LastIndex(text, symbol.word)]; !strings.HasSuffix(strings.TrimSpace(before), qualifier) { // else a keyword or type
@@ -173,7 +177,7 @@ func (r resolver) findUsages(ctx context.Context, s *symbol) (err error) {
 		if err != nil {
 			return err
 		}
-		if slices.Contains(references, place) || slices.Contains(s.definitions, place) {
+		if r.isAmong(place, references) || r.isAmong(place, s.definitions) {
 			s.references = append(references, s.definitions...)
 			slices.SortFunc(s.references, langserver.Location.Compare)
 			s.references = slices.Compact(s.references)
@@ -182,4 +186,14 @@ func (r resolver) findUsages(ctx context.Context, s *symbol) (err error) {
 		}
 	}
 	return nil
+}
+
+// isAmong allows for a mark that a server counts as part of the name.
+func (r resolver) isAmong(place langserver.Location, usages []langserver.Location) bool {
+	before := r.text(place.Path).Before(place.Position)
+	return slices.ContainsFunc([]string{"", "#", "r#"}, func(mark string) bool {
+		start := place
+		start.Character -= len(mark)
+		return strings.HasSuffix(before, mark) && slices.Contains(usages, start)
+	})
 }

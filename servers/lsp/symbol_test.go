@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf16"
 
 	"pgregory.net/rapid"
@@ -18,6 +19,7 @@ func TestParseSymbol(t *testing.T) {
 		"Store.get": {"Store", "get"}, "a::Store::get()": {"Store", "get"}, "Store#get": {"Store", "get"}, "p->next": {"p", "next"},
 		"(*Store).Get": {"Store", "Get"}, "func (s *Store) Get(key string)": {"Store", "Get"}, "Map<K, List<V>>.get": {"Map", "get"},
 		"class Store": {"", "Store"}, "println!": {"", "println"}, "()": {}, "": {},
+		"#p": {"", "#p"}, "this.#p": {"this", "#p"}, "static #p": {"", "#p"},
 	} {
 		if got, err := parseSymbol(text); got != want || (err != nil) != (want.word == "") {
 			t.Errorf("%q gave %v, %v", text, got, err)
@@ -51,16 +53,48 @@ func TestCandidatesArePositionsOfTheName(t *testing.T) {
 	})
 }
 
-func TestImportsAny(t *testing.T) {
-	imports := importsAny([]string{"/p/store.d.ts", "/p/shapes/__init__.py"})
+func TestImportLines(t *testing.T) {
 	for content, want := range map[string]bool{
-		"} from './store'": true, `#include "store.h"`: true, "x\nimport a.shapes": true, "store = 1\nimport os": false, "import restore": false,
+		"} from './store'": true, `#include "store.h"`: true, "x\nimport a.store": true, "store = 1\nimport os": false, "import restore": false,
+		"from .. import f": true, "import {f} from '../'": true, `require("../index.js")`: true, "from . import f": false,
 	} {
-		if imports(content) != want {
+		if mentions(importLines("/p/store/sub/user", content), "store") != want {
 			t.Errorf("%q: want %t", content, want)
 		}
 	}
+	if moduleOf("/p/store.d.ts") != "store" || moduleOf("/p/store/__init__.py") != "store" {
+		t.Error("a module is misnamed")
+	}
 	if got := nearestFirst([]string{"a", "b", "d", "e", "f"}, "c"); !slices.Equal(got, []string{"d", "b", "e", "a", "f"}) {
 		t.Errorf("nearest first: %v", got)
+	}
+}
+
+func TestRemindersDifferAndEnd(t *testing.T) {
+	var d delay
+	var said []string
+	now := time.Now()
+	for generation := 1; generation <= 2; generation++ {
+		for round := range maxReminders + 3 {
+			d.follow(generation)
+			now = now.Add(newsTimeout)
+			lines := d.remind("server", "a file", now)
+			if (len(lines) > 0) != (round < maxReminders) || round < maxReminders-1 && slices.Contains(said, lines[0]) {
+				t.Fatalf("round %d gave %q after %q", round, lines, said)
+			}
+			said = append(said, lines...)
+		}
+	}
+}
+
+func TestLiteralsInMessages(t *testing.T) {
+	const guarded = "K = 'top secret'\nL = `line\nbreak`"
+	for message, want := range map[string]bool{
+		`Type "Literal['top secret']" is not "int"`: true, `Type '"top secret"' is not 'number'`: true, `K (constant "top s...")`: true,
+		`constant "line\nbreak"`: true, `"top" is not "K"`: false, "no quotes": false,
+	} {
+		if slices.ContainsFunc(quotedIn(message), func(literal string) bool { return holdsLiteral(guarded, literal) }) != want {
+			t.Errorf("%s: want %t", message, want)
+		}
 	}
 }

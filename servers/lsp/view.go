@@ -2,6 +2,7 @@ package lsp
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"cinch/internal/cli"
@@ -57,6 +58,11 @@ func (v *view) sees(name string) sight {
 	return s
 }
 
+// unguarded returns the files that may be named to the caller.
+func (v *view) unguarded(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !v.named[path] && v.guard.Hides(path) })
+}
+
 // text is empty unless the caller sees the file's content.
 func (v *view) text(path string) *langserver.Text {
 	if v.texts[path] == nil {
@@ -104,6 +110,14 @@ func firstFew(items []string, separator string) string {
 
 func remark(format string, args ...any) string {
 	return "[" + cli.OneLine(fmt.Sprintf(format, args...), 1000) + "]"
+}
+
+func distinct(lines []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(lines, func(line string) (isRepeat bool) {
+		isRepeat, seen[line] = seen[line], true
+		return isRepeat
+	})
 }
 
 // fit returns the first lines that fit in a number of bytes.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"cinch/internal/config"
+	"cinch/internal/workspace"
 	"cinch/internal/xdg"
 )
 
@@ -49,6 +50,8 @@ type Definition struct {
 	// Restart for those that it would take its time to read again.
 	Watch   []string `json:"watch"`
 	Restart []string `json:"restart"`
+	// RestartIf gives, for a file in the root that other tools share, a word without which it says nothing to the server.
+	RestartIf map[string]string `json:"restartIf"`
 	// Roots lists what marks the folder of a project, strongest first.
 	Roots []string `json:"roots"`
 
@@ -56,7 +59,7 @@ type Definition struct {
 	// Recheck is a notification without which it would not check again after a change.
 	Recheck string `json:"recheck"`
 	// Skips holds globs for the files and folders that it passes over in silence.
-	// SkipCode is the code of the diagnostic by which it says that it passes over one.
+	// SkipCode is the code, or the first words, of the diagnostic by which it says that it passes over one.
 	Skips    []string `json:"skips"`
 	SkipCode string   `json:"skipCode"`
 	// Failure is the title of a progress report that stands for a fault, and not for work.
@@ -146,6 +149,22 @@ func (d *Definition) Language(path string) string {
 // Watches reports whether the server must hear of changes to a file.
 func (d *Definition) Watches(path string) bool {
 	return d.Language(path) != "" || isNamed(d.Watch, path) || isNamed(d.Restart, path)
+}
+
+// Excludes reports whether a server that checks a whole project is known to leave a file out.
+func (d *Definition) Excludes(root, path string) bool {
+	return d.skipped(root, path) != "" || d.isForGo() && filepath.Ext(path) == ".go" && d.goExcludes(path)
+}
+
+// skipped returns the part of a path for which the server would not check it, if any.
+func (d *Definition) skipped(root, path string) string {
+	inside, _ := workspace.Below(root, path)
+	for part := range strings.SplitSeq(inside, "/") {
+		if isNamed(d.Skips, part) {
+			return part
+		}
+	}
+	return ""
 }
 
 func isNamed(globs []string, path string) bool {

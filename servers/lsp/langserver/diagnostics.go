@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/sourcegraph/jsonrpc2"
-
-	"cinch/internal/workspace"
 )
 
 // Findings are the outcome of a check, by path.
@@ -20,10 +18,12 @@ type Findings struct {
 	Failed map[string]error
 	// Texts holds the files that were asked about, as the server has them.
 	Texts map[string]*Text
+	// Configs holds the files of Current that say how the others were checked.
+	Configs map[string]bool
 }
 
 func newFindings() Findings {
-	return Findings{map[string][]Diagnostic{}, map[string]error{}, map[string]*Text{}}
+	return Findings{map[string][]Diagnostic{}, map[string]error{}, map[string]*Text{}, map[string]bool{}}
 }
 
 // Check diagnoses at most [MaxOpen] files and, in the mode [Project], all others
@@ -36,9 +36,9 @@ func (s *Server) Check(ctx context.Context, paths []string) (Findings, error) {
 	case PerFile:
 		return found, s.checkByOpening(ctx, paths, found)
 	}
-	ask := map[Mode]func(context.Context, string) ([]Diagnostic, error){Pull: s.pull, TSServer: s.askTSServer}[s.mode]
+	ask := map[Mode]func(context.Context, string, Findings) ([]Diagnostic, error){Pull: s.pull, TSServer: s.askTSServer}[s.mode]
 	for _, path := range s.openAll(paths, found) {
-		diagnostics, err := ask(ctx, path)
+		diagnostics, err := ask(ctx, path, found)
 		switch refusal, refused := errors.AsType[*Refusal](err); {
 		case err == nil:
 			found.Current[path] = diagnostics
@@ -56,7 +56,7 @@ func (s *Server) Check(ctx context.Context, paths []string) (Findings, error) {
 
 func (s *Server) openAll(paths []string, found Findings) (open []string) {
 	for _, path := range paths {
-		if part := s.skipped(path); part != "" {
+		if part := s.skipped(s.root, path); part != "" {
 			found.Failed[path] = fmt.Errorf("%s passes over what is named %s, as the build does", s.Name, part)
 		} else if text, err := s.Open(path); err != nil {
 			found.Failed[path] = err
@@ -67,18 +67,7 @@ func (s *Server) openAll(paths []string, found Findings) (open []string) {
 	return open
 }
 
-// skipped returns the part of a path for which the server would not check it, if any.
-func (s *Server) skipped(path string) string {
-	inside, _ := workspace.Below(s.root, path)
-	for part := range strings.SplitSeq(inside, "/") {
-		if isNamed(s.Skips, part) {
-			return part
-		}
-	}
-	return ""
-}
-
-func (s *Server) pull(ctx context.Context, path string) ([]Diagnostic, error) {
+func (s *Server) pull(ctx context.Context, path string, _ Findings) ([]Diagnostic, error) {
 	var report struct{ Items []Diagnostic }
 	err := s.call(ctx, "textDocument/diagnostic", object{"textDocument": identify(path)}, &report)
 	return report.Items, err
@@ -92,18 +81,24 @@ func (s *Server) checkProject(ctx context.Context, paths []string, found Finding
 	s.inbox.mu.Lock()
 	defer s.inbox.mu.Unlock()
 	for _, path := range open {
-		if s.SkipCode != "" && slices.ContainsFunc(s.inbox.published[path].Diagnostics, func(d Diagnostic) bool { return d.Label() == s.SkipCode }) {
+		if s.isPassedOver(s.inbox.published[path]) {
 			found.Failed[path] = errors.New("it is no part of the build")
 		} else {
 			found.Current[path] = nil
 		}
 	}
 	for path, p := range s.inbox.published {
-		if len(p.Diagnostics) > 0 && path != "" && found.Failed[path] == nil {
+		if len(p.Diagnostics) > 0 && path != "" && found.Failed[path] == nil && !s.isPassedOver(p) {
 			found.Current[path] = p.Diagnostics
 		}
 	}
 	return nil
+}
+
+func (s *Server) isPassedOver(p publication) bool {
+	return s.SkipCode != "" && slices.ContainsFunc(p.Diagnostics, func(d Diagnostic) bool {
+		return d.Label() == s.SkipCode || strings.HasPrefix(d.Message, s.SkipCode)
+	})
 }
 
 // checkByOpening trusts only what follows the opening of a file, if nothing has

@@ -3,6 +3,7 @@ package langserver
 import (
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"cinch/servers/lsp/watch"
@@ -23,11 +24,15 @@ type document struct {
 func (s *Server) sync() {
 	changes := s.feed.Take()
 	for path := range changes {
-		if isNamed(s.Restart, path) {
+		if s.isOutdatedBy(path) {
 			s.outdated.Store(true)
 			s.Stop()
 			return
 		}
+	}
+	mustReload := s.isForGo() && altersGoBuild(s.root, changes)
+	if maps.DeleteFunc(changes, func(path string, _ watch.Change) bool { return !s.Watches(path) }); mustReload {
+		changes[filepath.Join(s.root, goReload)] = watch.Changed
 	}
 	for path, doc := range s.docs {
 		// The feed does not reach every corner of an ignored folder.

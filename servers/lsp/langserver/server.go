@@ -29,8 +29,12 @@ const (
 	retryPause        = 50 * time.Millisecond
 )
 
-// ErrOutdated is the end of a server that would have answered from old settings.
-var ErrOutdated = errors.New("the project's configuration or packages have changed")
+var (
+	// ErrOutdated is the end of a server that would have answered from old settings.
+	ErrOutdated = errors.New("the project's configuration or packages have changed")
+	// ErrNoStart is the end of one that never answered.
+	ErrNoStart = errors.New("did not start")
+)
 
 // A Server is a running language server. Its methods, but for [Server.Stop],
 // [Server.Ended] and [Server.Trouble], are for whoever has the turn: see [Server.Begin].
@@ -41,6 +45,8 @@ type Server struct {
 	inbox    *inbox
 	root     string
 	outdated atomic.Bool
+	// addressedIn holds the files of RestartIf that had their word at the start.
+	addressedIn map[string]bool
 	// turn is a lock for all that follows, which the handshake holds at first.
 	turn chan struct{}
 	// refusal is why the handshake failed, if it did. greeted is closed after that is set.
@@ -57,8 +63,9 @@ type Server struct {
 	changedIn  map[string]int
 }
 
-// Start starts a server for the project in root. The feed becomes the server's.
-func Start(d *Definition, program, root string, feed *watch.Feed) (*Server, error) {
+// Start starts a server for the project in root, which is part of a tree.
+func Start(d *Definition, program, root string, tree *watch.Tree) (*Server, error) {
+	feed := tree.Follow(func(path string) bool { return d.isForGo() || d.Watches(path) }) // Go can embed any file
 	p, err := startProcess(program, d.Command[1:], root)
 	if err != nil {
 		feed.Close()
@@ -66,7 +73,10 @@ func Start(d *Definition, program, root string, feed *watch.Feed) (*Server, erro
 	}
 	s := &Server{
 		Definition: d, root: root, process: p, inbox: newInbox(d, root), turn: make(chan struct{}, 1), greeted: make(chan struct{}),
-		mode: d.Diagnostics, feed: feed, docs: map[string]*document{}, changedIn: map[string]int{},
+		mode: d.Diagnostics, feed: feed, docs: map[string]*document{}, changedIn: map[string]int{}, addressedIn: map[string]bool{},
+	}
+	for name := range d.RestartIf {
+		s.addressedIn[name] = s.isAddressedIn(name)
 	}
 	s.turn <- struct{}{}
 	s.conn = jsonrpc2.NewConn(context.Background(), jsonrpc2.NewBufferedStream(p, jsonrpc2.VSCodeObjectCodec{}),
@@ -127,10 +137,10 @@ func (s *Server) Ended() error {
 		return fmt.Errorf("%s was stopped, as %w", s.Name, ErrOutdated)
 	}
 	if refused, ok := errors.AsType[*jsonrpc2.Error](s.refusal); ok {
-		return fmt.Errorf("%s did not start (%s)%s", s.Name, refused.Message, s.installHint())
+		return fmt.Errorf("%s %w (%s)%s", s.Name, ErrNoStart, refused.Message, s.installHint())
 	}
 	if s.refusal != nil {
-		return fmt.Errorf("%s did not start (%s)%s", s.Name, s.process.epitaph(), s.installHint())
+		return fmt.Errorf("%s %w (%s)%s", s.Name, ErrNoStart, s.process.epitaph(), s.installHint())
 	}
 	return fmt.Errorf("%s has ended (%s)", s.Name, s.process.epitaph())
 }

@@ -37,12 +37,18 @@ func (t *Tree) tell(path string, change Change) {
 
 // Take returns the changes since it was last called, by path.
 func (f *Feed) Take() map[string]Change {
+	_, changes := f.TakeWithShape()
+	return changes
+}
+
+// TakeWithShape also returns a number that changes whenever an entry comes or goes, or comes to be ignored or not.
+func (f *Feed) TakeWithShape() (int, map[string]Change) {
 	f.tree.mu.Lock()
 	defer f.tree.mu.Unlock()
 	f.tree.refresh()
 	changes := f.pending
 	f.pending = map[string]Change{}
-	return changes
+	return f.tree.shape, changes
 }
 
 // Close ends the feed.

@@ -66,22 +66,19 @@ func newTree(root workspace.Entry, n *notifier) *Tree {
 	return t
 }
 
-// Shape returns a number that changes whenever an entry comes or goes, or comes to be ignored or not.
-func (t *Tree) Shape() int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.refresh()
-	return t.shape
-}
-
 // Files lists the regular files that git does not ignore, in order.
-func (t *Tree) Files() (paths []string) {
+func (t *Tree) Files() []string { return t.list(false) }
+
+// AllFiles lists the ignored ones too, as far as they are followed.
+func (t *Tree) AllFiles() []string { return t.list(true) }
+
+func (t *Tree) list(all bool) (paths []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.refresh()
 	for queue := []*folder{t.root}; len(queue) > 0; queue = queue[1:] {
 		for path, file := range queue[0].files {
-			if file.listed {
+			if file.listed || all {
 				paths = append(paths, path)
 			}
 		}
@@ -91,8 +88,16 @@ func (t *Tree) Files() (paths []string) {
 	return paths
 }
 
-// Close gives back the tree's watches.
-func (t *Tree) Close() { t.notifier.close() }
+// Close gives back the tree's watches. Any later question is answered by polling.
+func (t *Tree) Close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, f := range t.watched {
+		t.polled[f] = true
+	}
+	t.notifier.close()
+	t.notifier, t.watched = nil, nil
+}
 
 func (t *Tree) refresh() {
 	// touched holds the names that events gave, or nil where there is no telling.

@@ -50,7 +50,8 @@ func TestFeedMissesNothing(t *testing.T) {
 		}
 		tree, feed := follow(dir, n)
 		defer tree.Close()
-		known, writes, shape, listed := contents(dir), 0, tree.Shape(), tree.Files()
+		shape, _ := feed.TakeWithShape()
+		known, writes, listed := contents(dir), 0, tree.Files()
 		path := rapid.Map(seeded.Join([]string{"/a", "/b", "/gen"}, 1, 3), func(name string) string { return filepath.Join(dir, name) })
 		t.Repeat(map[string]func(*rapid.T){
 			"write": func(t *rapid.T) {
@@ -61,13 +62,14 @@ func TestFeedMissesNothing(t *testing.T) {
 			"move":   func(t *rapid.T) { _ = os.Rename(path.Draw(t, "from"), path.Draw(t, "to")) },
 			"take": func(t *rapid.T) {
 				now := contents(dir)
-				for path, change := range feed.Take() {
+				newShape, changes := feed.TakeWithShape()
+				for path, change := range changes {
 					if known[path] = now[path]; change == Deleted {
 						delete(known, path)
 					}
 				}
-				if tree.Shape() != shape {
-					shape, listed = tree.Shape(), tree.Files()
+				if newShape != shape {
+					shape, listed = newShape, tree.Files()
 				}
 				kept := slices.DeleteFunc(slices.Sorted(maps.Keys(now)), func(path string) bool { return strings.Contains(path[len(dir):], "gen") })
 				if !maps.Equal(known, now) || !slices.Equal(listed, kept) {
