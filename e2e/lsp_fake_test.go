@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf16"
@@ -110,7 +112,7 @@ func (f *fakeServer) opened(path string, version int) {
 
 func (f *fakeServer) checkProject() {
 	token, found := time.Now().String(), map[string][]object{}
-	for _, path := range fakeFiles() {
+	for _, path := range slices.AppendSeq(fakeFiles(), maps.Keys(f.open)) {
 		found[path] = f.diagnose(path)
 	}
 	_ = f.conn.Notify(context.Background(), "$/progress", object{"token": token, "value": object{"kind": "begin", "title": "checking"}})

@@ -325,3 +325,8 @@ func TestLanguageToolsAreSmall(t *testing.T) {
 		t.Error("the definitions must stay under 750 bytes")
 	}
 }
+
+func TestFolderOutsideTheBuild(t *testing.T) {
+	p := newProject(t, map[string]string{"ex/a.fk": "odd unlinked"}).useFake("project", object{"skipCode": "odd unlinked"})
+	p.connectLSP().errors("ex").fails("Not checked: ex/a.fk: it is no part of the build").lacks("No errors")
+}
