@@ -144,8 +144,14 @@ func typeName(t reflect.Type) string {
 		return "a string"
 	case reflect.Bool:
 		return "true or false"
-	case reflect.Int, reflect.Uint32:
+	case reflect.Int, reflect.Int64:
 		return "a whole number"
+	case reflect.Uint8, reflect.Uint16, reflect.Uint32:
+		return fmt.Sprintf("a whole number from 0 to %d", uint64(1)<<t.Bits()-1)
+	case reflect.Float64:
+		return "a number"
+	case reflect.Pointer:
+		return typeName(t.Elem())
 	}
 	return "an object"
 }
