@@ -44,7 +44,9 @@ func TestFetchAsksForEachOrigin(t *testing.T) {
 			mute := (&wire{project: p, revision: revision}).start("fetch", "--allow", first.rule, "--allow", "network:*")
 			mute.fetch(first.URL+"/?to=/b").says("<untrusted-", "# Guide\n\nRead [on]("+first.URL+"/next).").lacks("Menu")
 			mute.fetch(moved).fails("--allow '" + second.rule + "'")
-			mute.fetch(moved, first.URL).says("# Guide", "Not fetched yet")
+			mute.fetch(moved, first.URL).says("# Guide", "--allow '"+second.rule+"'")
+			mute.fetch(second.URL, first.URL).says("# Guide", "--allow '"+second.rule+"'")
+			mute.fetch(first.URL, second.URL).says("# Guide", "--allow '"+second.rule+"'")
 			if second.hits.Load() > 0 {
 				t.Error("the redirect was followed")
 			}
@@ -55,6 +57,29 @@ func TestFetchAsksForEachOrigin(t *testing.T) {
 				t.Errorf("asked %q", w.asked)
 			}
 		})
+	}
+}
+
+func TestFetchGoesOnAfterARefusal(t *testing.T) {
+	p, first, second := newProject(t, nil), newSite(t), newSite(t)
+	moved := first.URL + "/?to=" + second.URL
+	p.connect("fetch", "--allow", first.rule, "--allow", second.rule).fetch(first.URL, moved).says(first.URL+"/next", second.URL+"/next")
+	for _, c := range []struct {
+		flags, urls string
+		want        []string
+	}{
+		{"--permission bypass", first.URL + " " + moved, []string{first.URL + "/next", second.URL + "/next", "status 0"}},
+		{"--allow " + first.rule, first.URL + " " + moved, []string{first.URL + "/next", "--allow '" + second.rule, "status 0"}},
+		{"--permission bypass --deny " + second.rule, second.URL + " " + first.URL, []string{"Denied", first.URL + "/next", "status 0"}},
+		{"--allow " + first.rule, moved, []string{"--allow '" + second.rule, "status 3"}},
+		{"", first.URL + " " + second.URL, []string{"--allow '" + first.rule, "--allow '" + second.rule, "status 3"}},
+	} {
+		out := p.sh(fmt.Sprintf(`cinch call %s fetch_webpage '{"urls":["%s"]}' 2>&1 && echo status 0 || echo status $?`, c.flags, strings.ReplaceAll(c.urls, " ", `","`)))
+		for _, want := range c.want {
+			if !strings.Contains(out, want) {
+				t.Errorf("%s with %q: want %q in:\n%s", c.urls, c.flags, want, out)
+			}
+		}
 	}
 }
 

@@ -16,7 +16,8 @@ import (
 type Request struct {
 	Arguments json.RawMessage
 	Caller    effect.Caller
-	// Judge is given each plan's effects before they happen. Its error ends the call.
+	// Judge is given each plan's effects before they happen. Its error refuses
+	// the plan, and is wrapped in the call's unless the server succeeds without that plan.
 	Judge func(context.Context, []effect.Effect) (*effect.Grant, error)
 	// Ask puts a server's own form to the user. Without it, [Options.Ask] does.
 	Ask func(context.Context, *mcp.ElicitParams) *mcp.ElicitResult
@@ -56,5 +57,18 @@ func (t *Tool) Call(ctx context.Context, request Request) (*event.Message, error
 	if err != nil {
 		return nil, err
 	}
-	return t.server.toolMessage(result), nil
+	message := t.server.toolMessage(result)
+	if x.refusal != nil && message.Failed {
+		return nil, refusedCall{message.Text, x.refusal}
+	}
+	return message, nil
 }
+
+// A refusedCall has failed after a refusal. Its text is the server's, which quotes that.
+type refusedCall struct {
+	text    string
+	refusal error
+}
+
+func (r refusedCall) Error() string { return r.text }
+func (r refusedCall) Unwrap() error { return r.refusal }

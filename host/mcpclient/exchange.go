@@ -38,6 +38,8 @@ type exchange struct {
 	// Set by run:
 	ctx   context.Context
 	token string
+	// refusal is the judge's first error.
+	refusal error
 }
 
 // A round is what one sending of a request carries. The first has no answers.
@@ -83,12 +85,11 @@ func (x *exchange) run(ctx context.Context, send sender) error {
 			s.noteAnswer()
 			return nil
 		}
-		var refusal error
 		r.state = next.state
-		if r.answers, refusal = x.answer(next.questions); refusal != nil {
+		if r.answers, err = x.answer(next.questions); err != nil {
 			r.meta = mcp.Meta{}
 			_, _ = send(context.WithoutCancel(ctx), c.session, r) // the server must hear the no, to drop its plan
-			return refusal
+			return err
 		}
 	}
 	return fmt.Errorf("the server %q keeps asking questions", s.name)
@@ -123,7 +124,9 @@ func (s *server) dropIfWedged(c *connection) bool {
 	return true
 }
 
-func (x *exchange) answer(questions mcp.InputRequestMap) (answers mcp.InputResponseMap, refusal error) {
+// answer tells the server why a plan is refused, as it may go on without that plan.
+// The error is set if the exchange was interrupted while a plan was judged.
+func (x *exchange) answer(questions mcp.InputRequestMap) (answers mcp.InputResponseMap, interruption error) {
 	if len(questions) == 0 {
 		sleep(x.ctx, pollPause)
 	}
@@ -139,17 +142,20 @@ func (x *exchange) answer(questions mcp.InputRequestMap) (answers mcp.InputRespo
 				answers[key] = x.elicit(x.ctx, question)
 				continue
 			}
-			grant, err := x.judge(x.ctx, effects)
-			if refusal = cmp.Or(refusal, err, x.ctx.Err()); refusal != nil {
-				continue
-			}
-			accepted := &mcp.ElicitResult{Action: "accept"}
-			if answers[key] = accepted; grant != nil {
-				accepted.Meta = mcp.Meta{effect.GrantKey: grant}
+			switch grant, err := x.judge(x.ctx, effects); {
+			case x.ctx.Err() != nil:
+				interruption = cmp.Or(err, x.ctx.Err())
+			case err != nil:
+				x.refusal = cmp.Or(x.refusal, err)
+				answers[key] = &mcp.ElicitResult{Action: "decline", Meta: mcp.Meta{effect.RefusalKey: err.Error()}}
+			case grant != nil:
+				answers[key] = &mcp.ElicitResult{Action: "accept", Meta: mcp.Meta{effect.GrantKey: grant}}
+			default:
+				answers[key] = &mcp.ElicitResult{Action: "accept"}
 			}
 		}
 	}
-	return answers, refusal
+	return answers, interruption
 }
 
 // noteProgress gives the exchange more time.

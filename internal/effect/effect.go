@@ -59,11 +59,17 @@ type Effect struct {
 
 	Script *Script `json:"script,omitempty"`
 	URL    string  `json:"url,omitempty"`
+	// Label says in words what a URL that only the policy reads stands for.
+	Label string `json:"label,omitempty"`
 	// Agent names the child of a delegation.
 	Agent string `json:"agent,omitempty"`
 	// Reason says why an opaque effect cannot be known.
 	Reason string `json:"reason,omitempty"`
 }
+
+// RefusalKey, on a declined elicitation, holds what the model is to be told of
+// the refused effects. Without it, the host has left the call.
+const RefusalKey = "cinch/refusal"
 
 // MayWrite reports whether some effects could change a file other than cinch's own notes.
 func MayWrite(effects []Effect) bool {

@@ -206,18 +206,24 @@ const nameParameter = "for"
 
 // Connection is the effect of dialling the non-public address to which a name has resolved.
 func Connection(name string, address netip.AddrPort) effect.Effect {
-	return effect.Effect{Kind: effect.Network, URL: "tcp://" + address.String() + "?" + nameParameter + "=" + name}
+	return effect.Effect{
+		Kind: effect.Network, URL: "tcp://" + address.String() + "?" + nameParameter + "=" + name,
+		Label: "Connect to " + name + " at " + address.String(),
+	}
 }
 
 func (p Policy) request(address string) act {
-	a := act{name: address, usual: builtIn(Ask, "%s is on the network", address)}
-	if p.Level == Client {
-		a.usual = builtIn(Allow, "the client approves URLs by itself")
-	}
+	a := act{name: address}
 	var e Endpoint
 	u, err := url.Parse(address)
 	if err == nil {
 		e, err = EndpointOf(u)
+	}
+	if err == nil && u.Scheme == "tcp" && u.Query().Has(nameParameter) {
+		a.name = u.Query().Get(nameParameter) + " at " + e.String()
+	}
+	if a.usual = builtIn(Ask, "%s is on the network", a.name); p.Level == Client {
+		a.usual = builtIn(Allow, "the client approves URLs by itself")
 	}
 	if err != nil {
 		a.matches = func(r Rule) bool { return r.kind == string(effect.Network) && r.tightens() }

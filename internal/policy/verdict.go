@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -137,7 +138,7 @@ func Describe(effects []effect.Effect) string {
 				lines = append(lines, "Read "+e.Path)
 			}
 		case effect.Network:
-			lines = append(lines, "Fetch "+e.URL)
+			lines = append(lines, cmp.Or(e.Label, "Fetch "+e.URL))
 		case effect.Delegate:
 			lines = append(lines, "Start the agent "+e.Agent)
 		case effect.Opaque:

@@ -19,6 +19,9 @@ type denial policy.Verdict
 
 func (d denial) Error() string { return policy.Verdict(d).Refusal("") }
 
+// errAbandoned means that the host has left the call, so that no further plan would get an answer.
+var errAbandoned = errors.New("the host did not approve it")
+
 // approve returns nil if the effects may be carried out. Whatever goes wrong
 // on the way is a refusal.
 func (c *Call) approve(ctx context.Context, effects []effect.Effect) error {
@@ -54,10 +57,13 @@ func (c *Call) handOver(ctx context.Context, effects []effect.Effect) error {
 		RequestedSchema: form(map[string]any{}),
 	})
 	if err != nil {
-		return fmt.Errorf("Not run: %w", err)
+		return fmt.Errorf("Not run: %w: %w", errAbandoned, err)
 	}
 	if answer.Action != "accept" {
-		return errors.New("Not run: the host did not approve it.")
+		if reason, ok := effect.FromMeta[string](answer.Meta, effect.RefusalKey); ok {
+			return errors.New(reason)
+		}
+		return fmt.Errorf("Not run: %w.", errAbandoned)
 	}
 	if grant, ok := effect.FromMeta[effect.Grant](answer.Meta, effect.GrantKey); ok {
 		c.Grant = &grant

@@ -64,7 +64,8 @@ func schemaOf(t reflect.Type) *jsonschema.Schema {
 
 // decodeArguments takes a value in the wrong JSON type where its meaning is
 // plain, such as "5" for 5 or a list inside a string. It ignores unknown
-// arguments, and null counts as absent.
+// arguments, and null counts as absent. So does "" for an optional one, unless
+// that is a *string.
 func decodeArguments(raw json.RawMessage, into any) error {
 	if isAbsent(raw) {
 		raw = json.RawMessage("{}")
@@ -128,7 +129,7 @@ func decodeObject(fields map[string]json.RawMessage, into reflect.Value, outer s
 	list := parameters(into.Type())
 	for i, p := range list {
 		name, raw, field := strings.TrimPrefix(outer+"."+p.name, "."), fields[p.name], into.Field(i)
-		if isAbsent(raw) || !p.required && string(raw) == `""` {
+		if isAbsent(raw) || !p.required && string(raw) == `""` && field.Type() != reflect.TypeFor[*string]() {
 			if p.required {
 				return fmt.Errorf("%s is missing. The parameters are: %s", name, signature(list))
 			}

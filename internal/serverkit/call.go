@@ -54,19 +54,23 @@ func (s *service) run(ctx context.Context, tool Tool, x *exchange) (Result, erro
 	if err != nil {
 		return Result{}, err
 	}
+	var refusal error
 	for range maxPlans {
-		if err := call.approve(ctx, plan.Effects); err != nil {
+		var step Step
+		switch err := call.approve(ctx, plan.Effects); {
+		case err != nil && (plan.Refused == nil || errors.Is(err, errAbandoned)):
 			return Result{}, err
-		}
-		if err := ctx.Err(); err != nil {
-			return Result{}, err
-		}
-		step, err := plan.Run(ctx)
-		if err != nil {
-			return Result{}, err
+		case ctx.Err() != nil:
+			return Result{}, ctx.Err()
+		case err != nil:
+			step, refusal = plan.Refused(err.Error()), errors.Join(refusal, err)
+		default:
+			if step, err = plan.Run(ctx); err != nil {
+				return Result{}, err
+			}
 		}
 		if result, done := step.(Result); done {
-			return result, nil
+			return result.after(refusal), nil
 		}
 		plan = step.(Plan)
 	}

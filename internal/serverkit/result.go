@@ -26,11 +26,15 @@ func (r Result) toMCP() *mcp.CallToolResult {
 }
 
 func failure(err error) *mcp.CallToolResult {
-	result := Result{Text: err.Error(), Failed: true}
-	if denied, ok := errors.AsType[denial](err); ok {
-		result.Meta = map[string]any{effect.DeniedKey: policy.Verdict(denied).Grounds()}
+	return Result{Text: err.Error(), Failed: true}.after(err).toMCP()
+}
+
+// after marks a failed result if this server's own policy is among the causes.
+func (r Result) after(cause error) Result {
+	if denied, ok := errors.AsType[denial](cause); ok && r.Failed {
+		r.Meta = map[string]any{effect.DeniedKey: policy.Verdict(denied).Grounds()}
 	}
-	return result.toMCP()
+	return r
 }
 
 // textResult is a result that is only text, as it goes over the wire. The SDK's

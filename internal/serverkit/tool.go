@@ -25,6 +25,9 @@ type Plan struct {
 	Effects []effect.Effect
 	// Run carries the effects out, once they are approved. Its error goes to the model.
 	Run func(context.Context) (Step, error)
+	// Refused, if set, is how the call goes on without the effects. It must pass the reason
+	// on to the model. A call that then ends in a failed result counts as refused.
+	Refused func(reason string) Step
 }
 
 // A Result is what the model sees of a finished call.

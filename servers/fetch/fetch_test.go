@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"cinch/internal/effect"
+	"cinch/internal/policy"
 	"cinch/internal/serverkit"
 )
 
@@ -80,11 +81,12 @@ func (w *world) call(plans int, args fetchArgs) string {
 		for _, e := range plan.Effects {
 			w.planned = append(w.planned, e.URL)
 		}
-		if plans == 0 {
-			return "refused"
-		}
 		var step serverkit.Step
-		step, err = plan.Run(w.Context())
+		if plans <= 0 && len(plan.Effects) > 0 {
+			step = plan.Refused("refused")
+		} else {
+			step, err = plan.Run(w.Context())
+		}
 		if result, done := step.(serverkit.Result); done {
 			if len(result.Text) > effect.MaxResultBytes {
 				w.Errorf("the result has %d bytes", len(result.Text))
@@ -156,6 +158,12 @@ func TestAddresses(t *testing.T) {
 	}
 }
 
+func TestQuestionForAnAddress(t *testing.T) {
+	effects := []effect.Effect{policy.Connection("wiki.corp", netip.MustParseAddrPort("10.0.0.5:443"))}
+	question := policy.Describe(effects) + "\n" + policy.Policy{}.Judge("fetch_webpage", effects).Grounds()
+	holds(t, question, "Connect to wiki.corp at 10.0.0.5:443\n", "NOT tcp:")
+}
+
 func TestProxy(t *testing.T) {
 	w := newWorld(t, map[string]string{"public.test": publicIP, "mixed.test": "10.0.0.5 " + publicIP}, redirecting)
 	w.network.proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: "10.9.9.9:3128"})
@@ -190,6 +198,9 @@ func TestContent(t *testing.T) {
 		{"text/plain; charset=utf-16le", "h\x00\xe9\x00", "\nhé\n"},
 		{"text/plain", "\xfe\xff\x00h\x00\xe9", "\nhé\n"},
 		{"text/plain", "caf\xe9", "café"},
+		{"text/plain", "日本語 \x96 naïve", "日本語 – naïve"},
+		{"text/html; charset=koi8-r; foo", "<p>\xc4\xc1", "\nда\n"},
+		{`text/html;; a=b c; Charset="koi8-r"; charset=gbk`, "<b>\xc4\xc1", "**да**"},
 		{"text/plain", "<meta charset=koi8-r>é", "<meta charset=koi8-r>é"},
 		{"text/html; charset=nonsense", strings.Repeat(" ", 2000) + "<p>é", "\né\n"},
 		{"TEXT/HTML", `<!-- <meta charset=gbk> -->` + strings.Repeat(" ", 2000) + `<meta http-equiv=Content-Type content="text/html; charset=koi8-r">` + "\xc4\xc1", "да"},
@@ -255,7 +266,7 @@ func TestSeveralURLs(t *testing.T) {
 	text := w.call(1, fetchArgs{URLs: []string{
 		"http://localhost/a", "http://localhost/b", "http://localhost/a#again", "http://localhost/short", "http://localhost/gone", "nonsense", "http://localhost?to=//localhost:81",
 	}})
-	holds(t, text, "reached localhost/short", "HTTP 410 Gone", "try /new", "Not fetched:", "redirects to http://localhost:81/\n[Not fetched yet")
+	holds(t, text, "reached localhost/short", "HTTP 410 Gone", "try /new", "Not fetched:", "redirects to http://localhost:81/\n[refused]")
 	if a, b := strings.Count(text, "/a line"), strings.Count(text, "/b line"); a < 1600 || b < 1600 {
 		t.Errorf("the long pages got %d and %d lines", a, b)
 	}

@@ -8,11 +8,15 @@ import (
 
 	"github.com/sourcegraph/conc"
 
+	"cinch/internal/cli"
 	"cinch/internal/effect"
 	"cinch/internal/serverkit"
 )
 
-const maxURLs = 10
+const (
+	maxURLs         = 10
+	maxRefusalBytes = 1200
+)
 
 type fetchArgs struct {
 	URLs   []string `json:"urls"`
@@ -45,36 +49,60 @@ func (f *fetcher) plan(kept *shelf, args fetchArgs) (serverkit.Plan, error) {
 	if args.Offset < 0 || args.Offset > 0 && len(visits) > 1 {
 		return serverkit.Plan{}, errors.New("offset must not be negative, and is for one URL at a time.")
 	}
-	return f.nextPlan(kept, args, visits), nil
+	return batch{f.network, kept, args, visits}.plan(), nil
 }
 
-// nextPlan asks for all that the visits wait for.
-func (f *fetcher) nextPlan(kept *shelf, args fetchArgs, visits []*visit) serverkit.Plan {
-	return serverkit.Plan{Effects: awaited(visits), Run: func(ctx context.Context) (serverkit.Step, error) {
-		var group conc.WaitGroup
-		for _, v := range visits {
-			if v.waitsFor != nil {
-				group.Go(func() { v.proceed(ctx, f.network) })
-			}
-		}
-		if group.Wait(); ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		// A refusal ends the whole call, so a further plan is risked only while it can hide no page.
-		if len(awaited(visits)) > 0 && !slices.ContainsFunc(visits, (*visit).succeeded) {
-			return f.nextPlan(kept, args, visits), nil
-		}
-		return present(kept, args, visits), nil
-	}}
+// A batch is the visits of one call.
+type batch struct {
+	network network
+	kept    *shelf
+	args    fetchArgs
+	visits  []*visit
 }
 
-func awaited(visits []*visit) (effects []effect.Effect) {
-	for _, v := range visits {
-		if v.waitsFor != nil {
-			effects = append(effects, *v.waitsFor)
+// plan asks for one origin, so that its refusal costs the others nothing.
+func (b batch) plan() serverkit.Plan {
+	var asking []*visit
+	var effects []effect.Effect
+	for _, v := range b.visits {
+		if v.waits() && (asking == nil || v.target.sameOrigin(asking[0].target)) {
+			asking, effects = append(asking, v), append(effects, *v.waitsFor)
 		}
 	}
-	return effects
+	plan := serverkit.Plan{Effects: effects, Run: func(ctx context.Context) (serverkit.Step, error) {
+		for _, v := range asking {
+			v.waitsFor = nil
+		}
+		if !slices.ContainsFunc(b.visits, (*visit).waits) {
+			b.proceed(ctx)
+		}
+		return b.next(), ctx.Err()
+	}}
+	if asking != nil {
+		plan.Refused = func(reason string) serverkit.Step {
+			for _, v := range asking {
+				v.waitsFor, v.page = nil, failed("%s", cli.OneLine(reason, maxRefusalBytes))
+			}
+			return b.next()
+		}
+	}
+	return plan
 }
 
-func (v *visit) succeeded() bool { return v.waitsFor == nil && !v.page.failed }
+// proceed takes the approved visits further, all at once.
+func (b batch) proceed(ctx context.Context) {
+	var group conc.WaitGroup
+	for _, v := range b.visits {
+		if !v.finished() {
+			group.Go(func() { v.proceed(ctx, b.network) })
+		}
+	}
+	group.Wait()
+}
+
+func (b batch) next() serverkit.Step {
+	if slices.ContainsFunc(b.visits, func(v *visit) bool { return !v.finished() }) {
+		return b.plan()
+	}
+	return present(b.kept, b.args, b.visits)
+}

@@ -54,8 +54,8 @@ func readBody(response *http.Response, address *url.URL) (page, error) {
 		return page{}, err
 	}
 	sniffed, _, _ := strings.Cut(http.DetectContentType(body.Bytes()), ";")
-	declared, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
-	mediaType, label := cmp.Or(declared, sniffed), parameters["charset"]
+	declared, label := parseContentType(response.Header.Get("Content-Type"))
+	mediaType := cmp.Or(declared, sniffed)
 	if !isText(mediaType, sniffed, decode(body.Bytes(), label, false)) {
 		return failed("It is not text but %s. Only HTML, text and JSON can be read.", cli.OneLine(mediaType, 80)), nil
 	}
@@ -82,6 +82,17 @@ func readBody(response *http.Response, address *url.URL) (page, error) {
 	return p, nil
 }
 
+// parseContentType reads each parameter by itself, as one faulty parameter makes package mime drop them all.
+func parseContentType(header string) (mediaType, label string) {
+	essence, rest, _ := strings.Cut(header, ";")
+	mediaType, _, _ = mime.ParseMediaType(essence)
+	for parameter := range strings.SplitSeq(rest, ";") {
+		_, parsed, _ := mime.ParseMediaType("text/plain;" + parameter)
+		label = cmp.Or(label, parsed["charset"])
+	}
+	return mediaType, label
+}
+
 func isText(mediaType, sniffed, head string) bool {
 	isLabelled := strings.HasPrefix(mediaType, "text/") || strings.HasSuffix(mediaType, "json") || strings.HasSuffix(mediaType, "xml")
 	if strings.Contains(head, "\x00") {
@@ -91,7 +102,7 @@ func isText(mediaType, sniffed, head string) bool {
 }
 
 // decode goes by the byte order mark, else the header's label, else the document's
-// own. Without any, what is not UTF-8 is taken for Windows-1252, as browsers do.
+// own. Without any it is UTF-8, in which stray bytes are Windows-1252.
 func decode(data []byte, label string, isHTML bool) string {
 	var declared encoding.Encoding
 	if marked, _ := workspace.Sniff(data); marked.Mark != "" {
@@ -101,8 +112,8 @@ func decode(data []byte, label string, isHTML bool) string {
 		// A label that could be read as ASCII is not in UTF-16, whatever it says.
 		if declared, name = charset.Lookup(ownLabel(data, isHTML)); strings.HasPrefix(name, "utf-16") {
 			declared = nil
-		} else if declared == nil && !utf8.Valid(withoutLastRune(data)) {
-			declared = charmap.Windows1252
+		} else if declared == nil && !utf8.Valid(data) {
+			data = mendStrays(data)
 		}
 	}
 	if declared != nil {
@@ -111,12 +122,15 @@ func decode(data []byte, label string, isHTML bool) string {
 	return strings.ToValidUTF8(string(data), "\uFFFD")
 }
 
-// withoutLastRune leaves out a character that a limit may have cut in two.
-func withoutLastRune(data []byte) []byte {
-	if len(data) != maxBodyBytes {
-		return data
+func mendStrays(data []byte) (mended []byte) {
+	for len(data) > 0 {
+		r, size := utf8.DecodeRune(data)
+		if size == 1 {
+			r = charmap.Windows1252.DecodeByte(data[0])
+		}
+		mended, data = utf8.AppendRune(mended, r), data[size:]
 	}
-	return []byte(cli.Prefix(string(data), len(data)-1))
+	return mended
 }
 
 var labelPattern = sync.OnceValue(func() *regexp.Regexp {

@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"cmp"
 	"crypto/rand"
 	"fmt"
 	"slices"
@@ -23,20 +22,17 @@ const (
 // present writes the result. The tag around a page's text is new each time, so no page can know it.
 func present(kept *shelf, args fetchArgs, visits []*visit) serverkit.Result {
 	tag := "untrusted-" + strings.ToLower(rand.Text()[:10])
-	budget, sizes := serverkit.ResultBudget, make([]int, len(visits))
+	budget, texts := serverkit.ResultBudget, make([]string, len(visits))
 	for i, v := range visits {
-		budget, sizes[i] = budget-len(v.heading())-frameBytes, len(v.page.text)
+		budget, texts[i] = budget-len(v.heading())-len(v.page.remark)-frameBytes, v.page.text
 	}
 	blocks := make([]string, len(visits))
-	for i, room := range share(budget, sizes) {
+	for i, room := range serverkit.Share(max(0, budget), texts) {
 		v := visits[i]
 		text, remarks := v.page.text, []string{v.page.remark}
-		switch {
-		case v.waitsFor != nil:
-			remarks = []string{"Not fetched yet, as that may need a further approval. Call again with this URL alone."}
-		case v.page.failed:
+		if v.page.failed {
 			text = cli.Prefix(text, room)
-		default:
+		} else {
 			var remark string
 			text, remark = choose(text, args, room)
 			if remarks = append(remarks, remark); v.keptAt.IsZero() {
@@ -70,20 +66,6 @@ func frame(tag, heading, text string, remarks []string) string {
 		}
 	}
 	return strings.Join(lines, "\n")
-}
-
-// share divides a budget evenly, but for what the smaller sizes leave over.
-func share(budget int, sizes []int) []int {
-	order, shares := make([]int, len(sizes)), make([]int, len(sizes))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(sizes[a], sizes[b]) })
-	for served, i := range order {
-		shares[i] = min(sizes[i], budget/(len(sizes)-served))
-		budget -= shares[i]
-	}
-	return shares
 }
 
 // choose picks at most room bytes of a text. The remark is empty if that is all of it.

@@ -37,7 +37,7 @@ type visit struct {
 	redirects int
 	timeLeft  time.Duration
 
-	// A visit waits for the approval of an effect, or else has its page.
+	// A visit waits for the approval of an effect, or has its page, or else may proceed.
 	waitsFor *effect.Effect
 	page     page
 	// keptAt is when it went on a shelf, after which it does not change.
@@ -55,6 +55,10 @@ func newVisit(address string) *visit {
 	return v
 }
 
+func (v *visit) waits() bool     { return v.waitsFor != nil }
+func (v *visit) finished() bool  { return v.page != page{} }
+func (v *visit) succeeded() bool { return v.finished() && !v.page.failed }
+
 func (v *visit) turnTo(t target) {
 	v.target, v.route, v.waitsFor = t, nil, &effect.Effect{Kind: effect.Network, URL: t.String()}
 }
@@ -65,7 +69,7 @@ func (v *visit) proceed(ctx context.Context, n network) {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	var err error
-	for v.waitsFor = nil; err == nil && v.waitsFor == nil && v.page == (page{}); {
+	for v.waitsFor = nil; err == nil && !v.waits() && !v.finished(); {
 		if v.route == nil {
 			err = v.resolve(ctx, n)
 		} else {

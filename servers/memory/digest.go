@@ -1,13 +1,13 @@
 package memory
 
 import (
-	"cmp"
 	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
 
 	"cinch/internal/cli"
+	"cinch/internal/serverkit"
 	"cinch/internal/workspace"
 )
 
@@ -34,7 +34,7 @@ func (s store) digest() string {
 	for i, section := range sections {
 		texts[i] = section(room)
 	}
-	for i, limit := range share(room, texts) {
+	for i, limit := range serverkit.Share(room, texts) {
 		if len(texts[i]) > limit {
 			texts[i] = sections[i](limit)
 		}
@@ -50,20 +50,6 @@ func (s store) newest(in scope) []entry {
 	entries, _ := s.list(place{scope: in})
 	slices.SortStableFunc(entries, func(a, b entry) int { return b.info.ModTime().Compare(a.info.ModTime()) })
 	return entries
-}
-
-// share divides room evenly among texts, and gives what a short one leaves to the longer ones.
-func share(room int, texts []string) []int {
-	order, limits := make([]int, len(texts)), make([]int, len(texts))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(texts[a]), len(texts[b])) })
-	for served, i := range order {
-		limits[i] = min(len(texts[i]), room/(len(texts)-served))
-		room -= limits[i]
-	}
-	return limits
 }
 
 // A quoter quotes a scope's notes, and reads only those that it may have room for.
@@ -87,7 +73,7 @@ func (q *quoter) within(limit int) string {
 	}
 	var out strings.Builder
 	rest := leftOut(count)
-	for i, limit := range share(limit-len(rest), q.quotes[:count]) {
+	for i, limit := range serverkit.Share(limit-len(rest), q.quotes[:count]) {
 		out.WriteString(clip(q.quotes[i], limit))
 	}
 	return out.String() + rest

@@ -70,15 +70,15 @@ func insert(p place, after *int, addition string) (write, error) {
 		return write{}, cannot("edit", p, err)
 	}
 	lines := slices.Collect(strings.Lines(terminated(n.text)))
-	at := len(lines)
+	at, outcome := len(lines), "Appended to %s.\n%s"
 	if !appends {
 		if *after < 0 || *after > len(lines)+1 { // VS Code counts an empty line after the last
 			return write{}, fmt.Errorf("insert_line is the line to insert after, from 0 to %d. Leave it out to append.", len(lines))
 		}
-		at = min(*after, at)
+		at, outcome = min(*after, at), "Edited %s.\n%s"
 	}
 	text := strings.Join(slices.Insert(lines, at, terminated(addition)), "")
-	return rewrite(n, text, fmt.Sprintf("Edited %s.\n%s", p, excerpt(text, at+1, addition)))
+	return rewrite(n, text, fmt.Sprintf(outcome, p, excerpt(text, at+1, addition)))
 }
 
 func excerpt(text string, line int, added string) string {

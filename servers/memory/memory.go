@@ -3,6 +3,7 @@ package memory
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -11,16 +12,16 @@ import (
 
 // memoryArgs are those of VS Code's tool. Models also send path for old_path, and new_str for insert_text.
 type memoryArgs struct {
-	Command    string `json:"command" enum:"view create str_replace insert delete rename"`
-	Path       string `json:"path,omitempty"`
-	FileText   string `json:"file_text,omitempty"`
-	OldStr     string `json:"old_str,omitempty"`
-	NewStr     string `json:"new_str,omitempty"`
-	InsertLine *int   `json:"insert_line,omitempty"`
-	InsertText string `json:"insert_text,omitempty"`
-	ViewRange  []int  `json:"view_range,omitempty"`
-	OldPath    string `json:"old_path,omitempty"`
-	NewPath    string `json:"new_path,omitempty"`
+	Command    string  `json:"command" enum:"view create str_replace insert delete rename"`
+	Path       string  `json:"path,omitempty"`
+	FileText   string  `json:"file_text,omitempty"`
+	OldStr     string  `json:"old_str,omitempty"`
+	NewStr     *string `json:"new_str,omitempty"`
+	InsertLine *int    `json:"insert_line,omitempty"`
+	InsertText string  `json:"insert_text,omitempty"`
+	ViewRange  []int   `json:"view_range,omitempty"`
+	OldPath    string  `json:"old_path,omitempty"`
+	NewPath    string  `json:"new_path,omitempty"`
 }
 
 // memorySpec lacks the trait Edits, as a read-only agent reads notes and keeps its session's.
@@ -51,14 +52,27 @@ func (s store) prepare(args memoryArgs) (write, error) {
 	if err != nil {
 		return write{}, err
 	}
+	var newStr string
+	if args.NewStr != nil {
+		newStr = *args.NewStr
+	}
 	switch args.Command {
 	case "create":
 		return create(p, clean(args.FileText))
 	case "str_replace":
-		return replace(p, clean(args.OldStr), clean(args.NewStr))
+		if newStr == "" && (args.NewStr == nil || args.InsertText+args.FileText != "") {
+			return write{}, errors.New("str_replace needs the new text in new_str. To remove old_str, pass an empty new_str and no other text.")
+		}
+		return replace(p, clean(args.OldStr), clean(newStr))
 	case "insert":
-		return insert(p, args.InsertLine, clean(cmp.Or(args.InsertText, args.NewStr)))
+		if args.OldStr != "" {
+			return write{}, errors.New("insert goes by insert_line, not old_str. To add next to a text, use str_replace.")
+		}
+		return insert(p, args.InsertLine, clean(cmp.Or(args.InsertText, newStr)))
 	case "delete":
+		if args.OldStr+args.InsertText+args.FileText != "" || len(args.ViewRange) > 0 || args.InsertLine != nil && *args.InsertLine > 0 {
+			return write{}, errors.New("delete removes whole notes, and takes only path. To remove a part, use str_replace with an empty new_str.")
+		}
 		return s.remove(p)
 	}
 	to, err := s.target(args.Command, "new_path", args.NewPath)

@@ -147,7 +147,7 @@ func TestEditsKeepTheFormOfAFile(t *testing.T) {
 		head, tail, added := filler.Draw(t, "head"), filler.Draw(t, "tail"), filler.Draw(t, "added")
 		put(t, p, saved(head+"one\ntwo"+tail+"\n"), 0)
 		for _, args := range []memoryArgs{
-			{Command: "str_replace", OldStr: "one\ntwo", NewStr: "x\n" + added},
+			{Command: "str_replace", OldStr: "one\ntwo", NewStr: new("x\n" + added)},
 			{Command: "insert", InsertLine: new(0), InsertText: "first"},
 			{Command: "insert", InsertText: "last\r\n"},
 		} {
