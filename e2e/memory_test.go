@@ -260,7 +260,7 @@ func TestMemoryLimitsAndOddFiles(t *testing.T) {
 	w.memory("view", "/memories/long.md").says("[More follows: view_range [301, -1].]")
 	w.memory("view", "/memories/wide.md").says("é\n[Line 1 is cut.]\n[More follows: view_range [2, -1].]")
 	w.memory("insert", "/memories/long.md", "insert_text", "x").fails("limit")
-	w.memory("str_replace", "/memories/long.md", "old_str", "start\n").says()
+	w.memory("str_replace", "/memories/long.md", "old_str", "start\n", "new_str", "").says()
 	w.memory("view", "/memories/latin.md").says("1:caf\uFFFD", "not UTF-8")
 	w.memory("insert", "/memories/latin.md", "insert_text", "x").fails("not UTF-8")
 	for name, cause := range map[string]string{"binary": "not text", "huge.md": "size limit"} {

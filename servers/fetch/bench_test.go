@@ -72,6 +72,9 @@ func hostileMarkup(size int) map[string]string {
 		"line breaks":        "<h1>x" + fill("<br>") + "y",
 		"list items":         "<ol>" + fill("<li>x"),
 		"strays in a list":   "<ul>" + fill("x<p>y</p>"),
+		"deep scripts":       fill("<sup>x<button>y"),
+		"deep formula":       "<math>" + fill("<mfrac>x"),
+		"deep kept lines":    strings.Repeat("<div style=white-space:pre>", 400) + fill("<span style=white-space:pre>x\ny") + "<p>",
 		"short paragraphs":   fill("<p>x"),
 		"headings and rules": fill("<h2>x<hr></h2>"),
 	}

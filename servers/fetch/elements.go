@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -48,7 +49,7 @@ func isBlock(tag atom.Atom) bool {
 	case atom.Div, atom.P, atom.Pre, atom.Blockquote, atom.Hr, atom.Ul, atom.Ol, atom.Li, atom.Dl, atom.Dt, atom.Dd,
 		atom.Table, atom.Caption, atom.Thead, atom.Tbody, atom.Tfoot, atom.Tr, atom.Th, atom.Td,
 		atom.Main, atom.Article, atom.Section, atom.Nav, atom.Aside, atom.Header, atom.Footer, atom.Address, atom.Center,
-		atom.Figure, atom.Figcaption, atom.Details, atom.Summary, atom.Dialog, atom.Form, atom.Fieldset:
+		atom.Figure, atom.Figcaption, atom.Details, atom.Summary, atom.Dialog, atom.Form, atom.Fieldset, atom.Legend, atom.Hgroup:
 		return true
 	}
 	return isHeading(tag)
@@ -73,7 +74,7 @@ func mayStayOpen(tag atom.Atom) bool {
 func isUnreadable(tag atom.Atom) bool {
 	switch tag {
 	case atom.Script, atom.Style, atom.Noembed, atom.Noframes, atom.Template, atom.Iframe,
-		atom.Svg, atom.Canvas, atom.Video, atom.Audio, atom.Select, atom.Datalist, atom.Annotation:
+		atom.Svg, atom.Canvas, atom.Video, atom.Audio, atom.Select, atom.Datalist:
 		return true
 	}
 	return false
@@ -81,8 +82,11 @@ func isUnreadable(tag atom.Atom) bool {
 
 // attributes are those of an element that matter.
 type attributes struct {
-	class, id, role, link, alt, start, colspan, rowspan string
-	hidden                                              bool
+	class, id, role, link, alt, label, controls string
+	// kind is a type, an encoding or the header that a meta element stands for.
+	kind, value, start, colspan, rowspan string
+	// decorative is for what is hidden only from screen readers.
+	hidden, decorative, keepsLines, checked, reversed bool
 }
 
 func readAttributes(z *html.Tokenizer) (a attributes) {
@@ -98,9 +102,25 @@ func readAttributes(z *html.Tokenizer) (a attributes) {
 			a.id = string(value)
 		case "role":
 			a.role = string(value)
-		case "href", "src":
+		case "href":
 			a.link = string(bytes.TrimSpace(value))
-		case "alt":
+		case "src":
+			a.link = cmp.Or(a.link, string(bytes.TrimSpace(value)))
+		case "aria-label":
+			a.label = string(value)
+		case "title":
+			a.label = cmp.Or(a.label, string(value))
+		case "aria-controls":
+			a.controls = string(value)
+		case "type", "encoding", "http-equiv":
+			a.kind = string(value)
+		case "value", "content":
+			a.value = string(value)
+		case "checked":
+			a.checked = true
+		case "reversed":
+			a.reversed = true
+		case "alt", "alttext":
 			a.alt = strings.Join(strings.Fields(string(value)), " ")
 		case "start":
 			a.start = string(value)
@@ -111,20 +131,19 @@ func readAttributes(z *html.Tokenizer) (a attributes) {
 		case "hidden":
 			a.hidden = a.hidden || string(value) != "until-found"
 		case "aria-hidden":
-			a.hidden = a.hidden || string(value) == "true"
+			a.decorative = string(value) == "true"
 		case "data-nosnippet": // with an address of its own, a line number
 			a.hidden = a.hidden || strings.HasPrefix(a.link, "#")
 		case "style":
-			a.hidden = a.hidden || bytes.Contains(bytes.ReplaceAll(value, []byte(" "), nil), []byte("display:none"))
+			style := bytes.ReplaceAll(value, []byte(" "), nil)
+			a.hidden, a.keepsLines = a.hidden || bytes.Contains(style, []byte("display:none")), bytes.Contains(style, []byte("white-space:pre"))
 		}
 	}
 	for class := range strings.FieldsSeq(a.class) {
 		a.hidden = a.hidden || slices.Contains(clutterClasses, class)
 	}
-	// A reader can open a tab, and React streams content in hidden elements that it then moves.
-	a.hidden = a.hidden && a.role != "tabpanel" && !strings.HasPrefix(a.id, "S:")
 	return a
 }
 
 // clutterClasses mark line numbers and controls in common documentation generators.
-var clutterClasses = []string{"lineno", "linenos", "lnt", "headerlink", "mw-editsection", "hideme", "tooltip"}
+var clutterClasses = []string{"lineno", "linenos", "lnt", "headerlink", "mw-editsection", "hideme"}

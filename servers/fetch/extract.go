@@ -18,7 +18,7 @@ const (
 )
 
 // A tally is how much lies in an element: its text in bytes, by kind, and its
-// terms, which are table headers and the entries of definition lists.
+// terms, which are table headers, rows of tabs and the entries of definition lists.
 type tally struct{ prose, linked, code, terms, elements int }
 
 func (t tally) text() int { return t.prose + t.linked + t.code }
@@ -36,7 +36,7 @@ func tallyOf(roots ...*html.Node) (t tally) {
 			kind = &t.linked
 		case tag == atom.Pre:
 			kind = &t.code
-		case tag == atom.Th, tag == atom.Dt:
+		case tag == atom.Th, tag == atom.Dt, dom.GetAttributeOr(n, "role", "") == "tablist":
 			t.terms++
 		}
 		t.elements++
@@ -126,7 +126,8 @@ func isMain(n *html.Node) bool {
 // Inside content, a header, footer or aside is part of that.
 func isMargin(n *html.Node) bool {
 	if tag := n.DataAtom; tag != atom.Header && tag != atom.Footer && tag != atom.Aside {
-		return tag == atom.Nav || slices.Contains([]string{"navigation", "contentinfo", "search", "menu", "menubar"}, dom.GetAttributeOr(n, "role", ""))
+		role := dom.GetAttributeOr(n, "role", "")
+		return tag == atom.Nav && role != "tablist" || slices.Contains([]string{"navigation", "contentinfo", "search", "menu", "menubar"}, role)
 	}
 	for outer := range n.Ancestors() {
 		if isMain(outer) || outer.DataAtom == atom.Article || outer.DataAtom == atom.Section || outer.DataAtom == atom.Blockquote {

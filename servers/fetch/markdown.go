@@ -42,6 +42,9 @@ func toMarkdown(source string, address *url.URL) (markdown string, whole bool) {
 	if markdown = string(converted); !hasTitle && s.title != "" {
 		markdown = strings.TrimSpace("# " + cli.OneLine(s.title, maxHeadingBytes) + "\n\n" + markdown)
 	}
+	if s.refresh != "" {
+		markdown = strings.TrimSpace("This page forwards to " + s.refresh + "\n\n" + markdown)
+	}
 	return markdown, whole
 }
 
@@ -76,10 +79,10 @@ func render(ctx converter.Context, w converter.Writer, n *html.Node) converter.R
 	case atom.Del:
 		wrap("~~", "~~")
 	case atom.Table:
-		if !isGrid(n) {
-			wrap("\n\n", "\n\n")
+		if shape := shapeOf(n); shape.isData() {
+			_, _ = w.WriteString(renderTable(ctx, n, shape))
 		} else {
-			_, _ = w.WriteString(renderGrid(ctx, n))
+			wrap("\n\n", "\n\n")
 		}
 	case atom.Pre, atom.Blockquote, atom.Hr, atom.Ul, atom.Ol:
 		return converter.RenderTryNext

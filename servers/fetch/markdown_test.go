@@ -12,7 +12,7 @@ import (
 )
 
 var conversions = map[string]string{
-	`<title>A &amp; B</title><p>Vec&lt;T&gt; a_b * <b>c</b><strong>d</strong> x<sup>2</sup> <s>old</s>`:   "# A & B\n\nVec<T> a_b * **cd** x^2 ~~old~~",
+	`<title>A &amp; B</title><p>Vec&lt;T&gt; a_b * <b>c</b><strong>d</strong> x<sup>2</sup> <s>old</s>`:   "# A & B\n\nVec<T> a_b * **cd** x^(2) ~~old~~",
 	`<title>T</title><h1>One<a href="#one">¶</a></h1><h2><button>Why?</button></h2><button>Copy</button>`: "# One\n\n## Why?",
 
 	`<a href="../a(1)?b=c/d+e"><code>x</code></a> <a href="page.html#y">y</a> <a href="javascript:z()">z</a>`:   "[`x`](https://docs.test/a%281%29?b=c/d+e) y z",
@@ -25,9 +25,33 @@ var conversions = map[string]string{
 	`<table><tr><th>a<th colspan=2>b<tr><td rowspan=2>c<td><code>d|e</code><td><ul><li>f<li>g</ul><tr><td>h<td>i</table>`: "| a | b |  |\n|---|---|---|\n| c | `d\\|e` | - f<br>- g |\n|  | h | i |",
 	`<table><tr><td>a<td><h2>b</h2>c</table><dl><dt>d<dd>e</dl>`:                                                          "a\n\n## b\n\nc\n\nd\n\ne",
 
-	`a<script>"</p>"</script><svg><title>b</title><style/></svg><p hidden>c<p style="display: none">d<div role=tabpanel hidden>e</div>`: "a\n\ne",
+	`a<script>"</p>"</script><svg><g><title>b</title></g><style/></svg><p hidden>c<p style="display: none">d<div role=tabpanel hidden>e</div>`: "a\n\ne",
 	`<svg><text>a<p>b<noscript><p>c</noscript>`:       "b\n\nc",
 	`<p><span aria-hidden=true>a<p>b <embed hidden>c`: "b c",
+
+	`2<sup>n-1</sup> 2<sup>n</sup>-1 101<sub>2</sub> <code>2<sup>2<sup>k</sup></sup></code> a<sup></sup> <q>b</q> c<sub>d`: "2^(n-1) 2^(n)-1 101_(2) `2^(2^(k))` a “b” c_(d)",
+
+	`<math><semantics><mfrac><mn>1</mn><mn>2</mn></mfrac><annotation encoding="application/x-tex">\frac12</annotation></semantics></math><span aria-hidden=true>21</span>`: `$\frac12$`,
+	`<math><mfrac><mn>1</mn><mn>2</mn></mfrac><mo>+</mo><msup><mn>10</mn><mrow><mn>3</mn><mspace/><mi>n</mi></mrow></msup></math>`:                                         "(1)/(2)+10^(3n)",
+	`<math alttext="a<b"><mi>a</mi></math> <script type="math/tex">c^2</script> <math><mi>d<p>e`:                                                                           "$a<b$ $c^2$ d\n\ne",
+
+	`<table><tr><th>a<th>b<th>c<tr><td aria-hidden=true>-<td hidden>x<td><svg aria-label=Yes><title>Tick</title></svg><td><svg><title>No</title></svg><tr><td><i title=Maybe></i></table>`: "| a | b | c |\n|---|---|---|\n|  | Yes | No |\n| Maybe |",
+	`<table><tr><th>Name<th>Min<th>Use<tr><td>a<td><td><pre>a | 1</pre><tr><td>b<td>5<td></table>`:                                                                                         "Name: a\nUse:\n\n```\na | 1\n```\n\n---\n\nName: b\nMin: 5",
+	`<table><tr><td class=linenos><pre>1</pre><td><pre>a</pre></table>`:                                                                                                                    "```\na\n```",
+
+	`Set <span class=tooltip>it<span class=tooltiptext>in <span>ms</span> only</span></span>, click <button>Copy</button>.`:                  "Set it (in ms only), click Copy.",
+	`<dl><dt><button aria-controls=a>Free?</button><dd id=a hidden>Yes.</dl>`:                                                                "Free?\n\nYes.",
+	`<nav role=tablist><button role=tab>On Linux</button><button role=tab>Windows</button></nav><p role=tabpanel>a<p role=tabpanel hidden>b`: "[On Linux] [Windows]\n\na\n\nb",
+	`<ul><li><input type=checkbox checked>a<li><input type=checkbox> b</ul><input value="npm i"><input type=hidden value=c>`:                 "- [x] a\n- [ ] b\n\nnpm i",
+	`<div aria-hidden=true><h1>Page</h1></div><div aria-hidden=true>Frill</div><div role=dialog>Cookies?</div>`:                              "# Page\n\nCookies?",
+
+	"<div style='white-space: pre'>a:\n  b</div><code style=white-space:pre-wrap><b>c</b>:\n  d</code> <code style=white-space:pre>e</code>": "```\na:\n  b\n```\n\n```\nc:\n  d\n```\n\n`e`",
+	"<p style=white-space:pre-wrap>See\n<a href=/a>a</a>": "See [a](https://docs.test/a)",
+	"<xmp>a<b\n c</xmp>": "```\na<b\n c\n```",
+	`<ol type=a start=26><li>a<li>b</ol><ol reversed type=I><li>c<li>d</ol><ol><li>e<li value=7>f</ol>`: "- (z) a\n- (aa) b\n\n- (II) c\n- (I) d\n\n- (1) e\n- (7) f",
+
+	`<meta http-equiv=Refresh content="0; URL='/new?a=b'">`:                                  "This page forwards to https://docs.test/new?a=b",
+	`<meta http-equiv=refresh content=30><frameset><frame src=a.html title=Menu></frameset>`: "[Frame: Menu](https://docs.test/guide/a.html)",
 }
 
 func TestConversion(t *testing.T) {
@@ -68,8 +92,8 @@ func TestHostileMarkupStaysSmall(t *testing.T) {
 
 func TestNoWordIsLost(t *testing.T) {
 	var pieces []string
-	for tag := range strings.FieldsSeq("p div b i code pre ul ol li table tr td th caption h2 blockquote a span dl dd br hr") {
-		pieces = append(pieces, "<"+tag+" href=/>", "</"+tag+">", "word ")
+	for tag := range strings.FieldsSeq("p div b i code pre ul ol li table tr td th caption h2 blockquote a span dl dd br hr sup q button label math mfrac") {
+		pieces = append(pieces, "<"+tag+" href=/>", "<"+tag+" style=white-space:pre>", "</"+tag+">", "word ", "word\n")
 	}
 	seeded.Check(t, func(t *rapid.T) {
 		source := "<main><pre>code</pre>" + seeded.Join(pieces, 0, 40).Draw(t, "source") + "<pre>code</pre>"

@@ -19,10 +19,14 @@ const (
 // language, and flattens what is nested too deeply.
 func prune(parent *html.Node, depth, indents int) {
 	for _, n := range dom.AllChildNodes(parent) {
-		_, isHidden := dom.GetAttribute(n, "hidden")
+		if has(n, keepsLinesKey) && depth < maxDepth {
+			keepLines(n)
+		}
 		switch tag := n.DataAtom; {
 		case !isBlock(tag) && tag != languageMark && n.FirstChild == nil:
-		case isHidden, tag == languageMark:
+		case (tag == atom.Td || tag == atom.Th) && has(n, decorativeKey) && !has(n, "hidden"): // it still takes up its column
+			n.FirstChild, n.LastChild = nil, nil
+		case isHidden(n), tag == languageMark:
 			parent.RemoveChild(n)
 		case tag == atom.Pre:
 			n.Attr = []html.Attribute{{Key: "class", Val: "language-" + languageOf(n)}}
@@ -30,10 +34,50 @@ func prune(parent *html.Node, depth, indents int) {
 		case depth >= maxDepth || indents > maxIndents:
 			flatten(n)
 		case tag == atom.Ul, tag == atom.Ol, tag == atom.Blockquote, isHeading(tag):
-			prune(n, depth+1, indents+1)
+			if prune(n, depth+1, indents+1); tag == atom.Ol {
+				spellNumbers(n)
+			}
 		default:
 			prune(n, depth+1, indents)
 		}
+	}
+}
+
+func has(n *html.Node, key string) bool {
+	_, ok := dom.GetAttribute(n, key)
+	return ok
+}
+
+// isHidden spares the page behind a dialog, which is marked as if it were decoration.
+func isHidden(n *html.Node) bool {
+	isPage := func(n *html.Node) bool { return isMain(n) || n.DataAtom == atom.H1 }
+	return has(n, "hidden") || has(n, decorativeKey) && !isPage(n) && dom.FindFirstNode(n, isPage) == nil
+}
+
+// keepLines makes a code block of the lines in an element whose style keeps
+// white space. Text with links and without indentation is prose.
+func keepLines(n *html.Node) {
+	var hasLines, isIndented, hasLinks bool
+	for inner := range n.Descendants() {
+		switch tag := inner.DataAtom; {
+		case inner.Type == html.TextNode:
+			hasLines = hasLines || strings.Contains(inner.Data, "\n")
+			isIndented = isIndented || strings.Contains(inner.Data, "  ") || strings.Contains(inner.Data, "\t")
+		case tag == atom.Div, tag == atom.Br:
+			hasLines = true
+		case tag == atom.A:
+			hasLinks = true
+		case isBlock(tag):
+			return
+		}
+	}
+	if hasLines && (isIndented || !hasLinks) && n.DataAtom != atom.Pre && !isHeading(n.DataAtom) {
+		pre := &html.Node{Type: html.ElementNode, Data: "pre", DataAtom: atom.Pre}
+		for _, child := range dom.AllChildNodes(n) {
+			n.RemoveChild(child)
+			pre.AppendChild(child)
+		}
+		n.AppendChild(pre)
 	}
 }
 
@@ -48,7 +92,7 @@ func flatten(element *html.Node) {
 	var collect func(*html.Node)
 	collect = func(parent *html.Node) {
 		for n := range parent.ChildNodes() {
-			if _, isHidden := dom.GetAttribute(n, "hidden"); isHidden {
+			if has(n, "hidden") || has(n, decorativeKey) {
 				continue
 			}
 			if n.Type == html.TextNode {

@@ -2,8 +2,8 @@ package fetch
 
 import (
 	"bytes"
+	"cmp"
 	"net/url"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -22,6 +22,12 @@ const (
 // languageMark is the empty element that carries the classes of a code element, for its block.
 const languageMark = atom.Wbr
 
+// These attributes carry marks on blocks to [prune].
+const (
+	decorativeKey = "data-decorative"
+	keepsLinesKey = "data-lines"
+)
+
 // A simplifier rewrites HTML, token by token, with few elements and attributes,
 // absolute links, and styles that neither overlap nor hold blocks. That spares
 // the parser most of a page's nodes, and leaves it no misnested style to clone
@@ -31,6 +37,8 @@ type simplifier struct {
 	flat       bool
 	page, base *url.URL
 	title      string
+	// refresh is the URL to which the page sends a browser on.
+	refresh string
 
 	out             bytes.Buffer
 	tags, linkBytes int
@@ -41,13 +49,20 @@ type simplifier struct {
 	written [styleCount]bool
 	href    string
 	// linkIsUsed is set once the link has text, and isAnchor if it leads within the page.
-	linkIsUsed, isAnchor bool
-	// inEmptyHeading holds until a heading has text. A button there is the heading.
-	inEmptyHeading, inTitle bool
+	linkIsUsed, isAnchor      bool
+	inHeading, inPre, inTitle bool
+	// texts counts those written that are not blank.
+	texts, textsBeforeBlock int
+	enclosures              []enclosure
+	formula                 *formula
+	// controlled is the id of what the latest control opens.
+	controlled string
 	// skipped names the element whose content is being dropped. An inline one ends at any block.
 	skipped       string
 	skippedDepth  int
 	skippedInline bool
+	// needsTitle holds from the start of a picture without a label until its first child.
+	needsTitle bool
 }
 
 // run reports whether it got through the whole source.
@@ -56,9 +71,12 @@ func (s *simplifier) run(source string) bool {
 	for z := html.NewTokenizer(strings.NewReader(source)); s.tags < maxTags; {
 		switch kind := z.Next(); kind {
 		case html.ErrorToken:
+			s.endInlines()
 			return true
 		case html.TextToken:
-			if s.skipped == "" {
+			if s.formula != nil {
+				s.formula.text(z.Text())
+			} else if s.skipped == "" {
 				s.text(z.Text())
 			}
 		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
@@ -74,7 +92,12 @@ func (s *simplifier) tag(z *html.Tokenizer, kind html.TokenType) {
 	if kind == html.SelfClosingTagToken || tag == atom.Noscript { // which is meant for readers like this one
 		z.NextIsNotRawText()
 	}
-	if s.skipped != "" && (!s.skippedInline || !isBlock(tag)) {
+	if s.needsTitle && tag == atom.Title && kind == html.StartTagToken && z.Next() == html.TextToken {
+		s.icon(string(z.Text()))
+		s.needsTitle = false
+		return
+	}
+	if s.needsTitle = false; s.skipped != "" && (!s.skippedInline || !isBlock(tag)) {
 		if string(name) == s.skipped && kind == html.StartTagToken {
 			s.skippedDepth++
 		} else if string(name) == s.skipped && kind == html.EndTagToken {
@@ -90,17 +113,43 @@ func (s *simplifier) tag(z *html.Tokenizer, kind html.TokenType) {
 	} else if isBlock(tag) && !mayStayOpen(tag) {
 		s.depth++
 	}
-	if kind == html.EndTagToken {
-		s.end(tag)
-		return
-	}
 	var a attributes
-	if hasAttributes {
+	if hasAttributes && kind != html.EndTagToken {
 		a = readAttributes(z)
 	}
+	// A reader can open a tab or an answer, and React streams content in hidden elements that it then moves.
+	if a.role == "tabpanel" || a.id != "" && a.id == s.controlled || strings.HasPrefix(a.id, "S:") {
+		a.hidden, a.decorative = false, false
+	}
+	s.controlled = cmp.Or(a.controls, s.controlled)
 	switch {
+	case s.formula != nil && tag == atom.Math:
+		s.endFormula()
+	case s.formula != nil && !isBlock(tag):
+		s.formula.tag(string(name), kind, a)
+	case kind == html.EndTagToken:
+		s.end(name, tag)
 	case isBlock(tag):
 		s.startBlock(tag, a)
+	default:
+		s.start(name, tag, kind, a)
+	}
+}
+
+// start takes the start tag of anything but a block.
+func (s *simplifier) start(name []byte, tag atom.Atom, kind html.TokenType, a attributes) {
+	isShown := !a.hidden && !a.decorative
+	if tag == atom.Frame || tag == atom.Iframe {
+		s.frame(a)
+	} else if tag == atom.Svg && isShown {
+		s.icon(a.label)
+		s.needsTitle = a.label == "" && kind == html.StartTagToken
+	}
+	switch {
+	case tag == atom.Input:
+		s.input(a)
+	case tag == atom.Meta && strings.EqualFold(a.kind, "refresh"):
+		s.refresh = cmp.Or(s.refresh, s.absolute(refreshTarget(a.value)))
 	case tag == atom.Br:
 		s.restyle(false)
 		s.writeTag("br")
@@ -111,33 +160,38 @@ func (s *simplifier) tag(z *html.Tokenizer, kind html.TokenType) {
 			s.base = base
 		}
 	case kind == html.SelfClosingTagToken, isVoid(tag), tag == atom.Body, tag == atom.Html:
-	case isUnreadable(tag), a.hidden, tag == atom.Button && !s.inEmptyHeading:
+	case isUnreadable(tag) && !strings.HasPrefix(a.kind, "math/tex"), !isShown:
 		s.skipped, s.skippedDepth, s.skippedInline = string(name), 1, !isUnreadable(tag) || tag == atom.Svg
+	case tag == atom.Math:
+		s.formula = &formula{alt: a.alt, open: []notation{{}}}
 	default:
+		s.enclose(name, tag, a)
 		s.startInline(tag, a)
 	}
 }
 
 func (s *simplifier) startBlock(tag atom.Atom, a attributes) {
 	s.breakStyles()
-	s.inEmptyHeading = isHeading(tag)
+	s.inHeading, s.inPre = isHeading(tag), s.inPre || tag == atom.Pre
 	if s.flat {
 		s.writeTag("p")
 		return
 	}
-	hidden := ""
-	if a.hidden {
-		hidden = "hidden"
+	mark := func(is bool) string {
+		if is {
+			return "true"
+		}
+		return ""
 	}
-	s.writeTag(tag.String(), "class", a.class, "id", a.id, "role", a.role, "hidden", hidden, "start", a.start, "colspan", a.colspan, "rowspan", a.rowspan)
+	s.writeTag(tag.String(), "class", a.class, "id", a.id, "role", a.role, "colspan", a.colspan, "rowspan", a.rowspan,
+		"start", a.start, "type", a.kind, "value", a.value, "reversed", mark(a.reversed),
+		"hidden", mark(a.hidden), decorativeKey, mark(a.decorative), keepsLinesKey, mark(a.keepsLines))
 }
 
 func (s *simplifier) startInline(tag atom.Atom, a attributes) {
 	switch style, isStyle := styleOf(tag); {
 	case tag == atom.Title:
 		s.inTitle = true
-	case tag == atom.Sup:
-		s.out.WriteByte('^')
 	case tag == atom.A:
 		s.wanted[linked] = 0
 		s.restyle(false)
@@ -153,24 +207,49 @@ func (s *simplifier) startInline(tag atom.Atom, a attributes) {
 	}
 }
 
-func (s *simplifier) end(tag atom.Atom) {
+func (s *simplifier) end(name []byte, tag atom.Atom) {
 	if style, ok := styleOf(tag); ok {
 		s.wanted[style], s.isAnchor = max(0, s.wanted[style]-1), s.isAnchor && style != linked
-	} else if isBlock(tag) {
-		s.breakStyles()
-		if s.inEmptyHeading = false; s.flat {
-			s.writeTag("p")
-		} else {
-			s.out.WriteString("</" + tag.String() + ">")
-			s.tags++
-		}
 	}
+	if !isBlock(tag) {
+		s.leave(name)
+		return
+	}
+	s.breakStyles()
+	if s.inHeading, s.inPre = false, s.inPre && tag != atom.Pre; s.flat {
+		s.writeTag("p")
+	} else {
+		s.out.WriteString("</" + tag.String() + ">")
+		s.tags++
+	}
+}
+
+func (s *simplifier) endFormula() {
+	if s.formula != nil {
+		s.say(s.formula.String())
+		s.formula = nil
+	}
+}
+
+func (s *simplifier) endInlines() {
+	for s.endFormula(); len(s.enclosures) > 0; {
+		s.endEnclosure()
+	}
+}
+
+// closeStyles leaves those that are wanted to be opened again by the next text.
+func (s *simplifier) closeStyles() {
+	wanted := s.wanted
+	s.wanted = [styleCount]int{}
+	s.restyle(false)
+	s.wanted = wanted
 }
 
 // breakStyles ends the styles at a block's edge. A link around blocks goes to the first text in them.
 func (s *simplifier) breakStyles() {
+	s.endInlines()
 	link := s.wanted[linked]
-	s.wanted = [styleCount]int{}
+	s.wanted, s.textsBeforeBlock = [styleCount]int{}, s.texts
 	if s.restyle(false); !s.linkIsUsed {
 		s.wanted[linked] = link
 	}
@@ -205,18 +284,22 @@ func (s *simplifier) restyle(open bool) {
 }
 
 func (s *simplifier) text(text []byte) {
-	trimmed := bytes.TrimSpace(text)
-	switch {
-	case s.inTitle:
-		if s.title == "" {
-			s.title = string(trimmed)
-		}
-		return
-	case s.isAnchor && slices.Contains([]string{"#", "¶", "§", "🔗", "\u200b"}, string(trimmed)):
-		return
+	if trimmed := bytes.TrimSpace(text); s.inTitle {
+		s.title = cmp.Or(s.title, string(trimmed))
+	} else if !s.isControl(trimmed) {
+		s.write(text)
 	}
-	s.restyle(len(trimmed) > 0)
-	s.inEmptyHeading = s.inEmptyHeading && len(trimmed) == 0
+}
+
+func (s *simplifier) write(text []byte) {
+	isBlank := len(bytes.TrimSpace(text)) == 0
+	if s.restyle(!isBlank); !isBlank {
+		s.texts++
+	}
+	s.writeEscaped(text)
+}
+
+func (s *simplifier) writeEscaped(text []byte) {
 	for {
 		at := bytes.IndexAny(text, "<&")
 		if at < 0 {
