@@ -67,7 +67,7 @@ type Effect struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// RefusalKey, on a declined elicitation, holds what the model is to be told of
+// RefusalKey holds, on a declined elicitation, what the model is to be told of
 // the refused effects. Without it, the host has left the call.
 const RefusalKey = "cinch/refusal"
 
