@@ -26,8 +26,9 @@ var conversions = map[string]string{
 	`<table><tr><td>a<td><h2>b</h2>c</table><dl><dt>d<dd>e</dl>`:                                                          "a\n\n## b\n\nc\n\nd\n\ne",
 
 	`a<script>"</p>"</script><svg><g><title>b</title></g><style/></svg><p hidden>c<p style="display: none">d<div role=tabpanel hidden>e</div>`: "a\n\ne",
-	`<svg><text>a<p>b<noscript><p>c</noscript>`:       "b\n\nc",
-	`<p><span aria-hidden=true>a<p>b <embed hidden>c`: "b c",
+	`<svg><text>a<p>b<noscript><p>c</noscript>`: "a\n\nb\n\nc",
+	`<svg><desc>a</desc><text>b<tspan>c</tspan></text><text>d</text></svg><svg aria-hidden=true><text>e</text></svg>`: "bc d",
+	`<p><span aria-hidden=true>a<p>b <embed hidden>c`:                                                                 "b c",
 
 	`2<sup>n-1</sup> 2<sup>n</sup>-1 101<sub>2</sub> <code>2<sup>2<sup>k</sup></sup></code> a<sup></sup> <q>b</q> c<sub>d`: "2^(n-1) 2^(n)-1 101_(2) `2^(2^(k))` a “b” c_(d)",
 

@@ -63,6 +63,8 @@ type simplifier struct {
 	skippedInline bool
 	// needsTitle holds from the start of a picture without a label until its first child.
 	needsTitle bool
+	// inDrawing means that the skipped element is a visible SVG, and inCaption that one of its texts is open.
+	inDrawing, inCaption bool
 }
 
 // run reports whether it got through the whole source.
@@ -76,7 +78,7 @@ func (s *simplifier) run(source string) bool {
 		case html.TextToken:
 			if s.formula != nil {
 				s.formula.text(z.Text())
-			} else if s.skipped == "" {
+			} else if s.skipped == "" || s.inCaption {
 				s.text(z.Text())
 			}
 		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
@@ -98,16 +100,20 @@ func (s *simplifier) tag(z *html.Tokenizer, kind html.TokenType) {
 		return
 	}
 	if s.needsTitle = false; s.skipped != "" && (!s.skippedInline || !isBlock(tag)) {
-		if string(name) == s.skipped && kind == html.StartTagToken {
+		switch {
+		case s.inDrawing && string(name) == "text":
+			s.inCaption = kind == html.StartTagToken
+			s.say(" ")
+		case string(name) == s.skipped && kind == html.StartTagToken:
 			s.skippedDepth++
-		} else if string(name) == s.skipped && kind == html.EndTagToken {
+		case string(name) == s.skipped && kind == html.EndTagToken:
 			if s.skippedDepth--; s.skippedDepth == 0 {
 				s.skipped = ""
 			}
 		}
 		return
 	}
-	s.skipped, s.inTitle = "", false
+	s.skipped, s.inTitle, s.inDrawing, s.inCaption = "", false, false, false
 	if s.parserSteps += s.depth; isBlock(tag) && !mayStayOpen(tag) && kind == html.EndTagToken {
 		s.depth = max(0, s.depth-1)
 	} else if isBlock(tag) && !mayStayOpen(tag) {
@@ -143,7 +149,7 @@ func (s *simplifier) start(name []byte, tag atom.Atom, kind html.TokenType, a at
 		s.frame(a)
 	} else if tag == atom.Svg && isShown {
 		s.icon(a.label)
-		s.needsTitle = a.label == "" && kind == html.StartTagToken
+		s.inDrawing, s.needsTitle = true, a.label == "" && kind == html.StartTagToken
 	}
 	switch {
 	case tag == atom.Input:
