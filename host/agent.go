@@ -146,6 +146,9 @@ func (a agent) router(tools *toolset.Set, resultBytes int, seen func([]effect.Ef
 		Progress: func(text string) { a.session.Log.Live(a.id, event.TypeProgress, text) },
 		Finish: func(ctx context.Context, plan *router.Plan, result *event.Message) {
 			seen(plan.Effects)
+			for _, refusal := range plan.Refusals {
+				a.notify("a part of " + plan.Call.Name + " was refused. " + refusal)
+			}
 			switch a.afterCall(ctx, plan, result); {
 			case !plan.Tool.IsBundled() && len(result.Text) > effect.MaxResultBytes:
 				result.Text = window.Spill(result.Text, min(resultBytes, effect.MaxResultBytes))

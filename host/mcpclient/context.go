@@ -2,6 +2,8 @@ package mcpclient
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"github.com/sourcegraph/conc/iter"
 
 	"cinch/internal/effect"
+	"cinch/internal/xdg"
 )
 
 // contextTimeout keeps a busy server from holding up a round.
@@ -21,7 +24,7 @@ func (p *Pool) Context(ctx context.Context, caller effect.Caller, mayUse func(*T
 	var offering []*server
 	for _, s := range p.servers() {
 		_, l, _ := s.state()
-		isDue := l != nil && slices.Contains(occasions, l.Occasion) && (l.Occasion == effect.AtStart || s.connection() != nil)
+		isDue := l != nil && slices.Contains(occasions, l.Offer.Context) && (s.connection() != nil || isWorthStarting(l.Offer, caller.Session))
 		if isDue && slices.ContainsFunc(p.Tools(), func(t *Tool) bool { return t.server == s && mayUse(t) }) {
 			offering = append(offering, s)
 		}
@@ -33,6 +36,13 @@ func (p *Pool) Context(ctx context.Context, caller effect.Caller, mayUse func(*T
 	defer cancel()
 	texts := iter.Mapper[*server, string]{MaxGoroutines: len(offering)}.Map(offering, func(s **server) string { return (*s).offeredContext(ctx, caller) })
 	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
+}
+
+func isWorthStarting(offer effect.Offer, session string) bool {
+	return offer.Context == effect.AtStart && (offer.Sources == nil || slices.ContainsFunc(offer.Sources, func(source string) bool {
+		_, err := os.Stat(filepath.Join(xdg.State(), strings.ReplaceAll(source, "*", session)))
+		return err == nil
+	}))
 }
 
 // offeredContext leaves an idle server idle: a process of its own answers, and ends.

@@ -24,11 +24,11 @@ const maxListed = 20_000
 // A listing is what the host must know of a server before it runs.
 type listing struct {
 	// Stamp identifies the versions of the files that make up the server.
-	Stamp        string          `json:"stamp"`
-	Plans        bool            `json:"plans"`
-	Occasion     effect.Occasion `json:"occasion,omitempty"`
-	Instructions string          `json:"instructions,omitempty"`
-	Tools        []listedTool    `json:"tools"`
+	Stamp        string       `json:"stamp"`
+	Plans        bool         `json:"plans"`
+	Offer        effect.Offer `json:"offer,omitzero"`
+	Instructions string       `json:"instructions,omitempty"`
+	Tools        []listedTool `json:"tools"`
 }
 
 type listedTool struct {
@@ -111,7 +111,7 @@ func (s *server) relist(c *connection) error {
 	l := &listing{Stamp: stamp}
 	var offer effect.Offer
 	if offer, l.Plans = effect.FromMeta[effect.Offer](c.capabilities().Extensions, effect.Extension); s.bundled {
-		l.Occasion = offer.Context
+		l.Offer = offer
 	} else {
 		l.Instructions = s.secrets.redact(c.session.InitializeResult().Instructions)
 	}

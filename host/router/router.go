@@ -33,6 +33,8 @@ type Plan struct {
 	Effects []effect.Effect
 	// Opinion is what was said of the call before its effects were known, if anything.
 	Opinion policy.Verdict
+	// Refusals are the errors of gates, after which the tool may have gone on with the rest.
+	Refusals []string
 	// Remarks are added to the result.
 	Remarks []string
 	// Grant, if a gate sets it, goes to the server with the approval.
@@ -177,9 +179,14 @@ func (r Router) run(ctx context.Context, call event.Call) (*event.Message, error
 func (r Router) carryOut(ctx context.Context, plan *Plan) (*event.Message, error) {
 	call, tool, arguments := plan.Call, plan.Tool, json.RawMessage(plan.Call.Arguments)
 	judge := func(ctx context.Context, effects []effect.Effect) (*effect.Grant, error) {
+		passed := plan.Effects
+		if len(effects) == 0 && len(passed) > 0 { // the tool itself has been let through
+			return nil, nil
+		}
 		plan.Effects, plan.Grant = effects, nil
 		for _, gate := range r.Gates {
 			if err := gate(ctx, plan); err != nil {
+				plan.Effects, plan.Refusals = passed, append(plan.Refusals, err.Error())
 				return nil, err
 			}
 		}

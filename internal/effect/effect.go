@@ -67,10 +67,6 @@ type Effect struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// RefusalKey holds, on a declined elicitation, what the model is to be told of
-// the refused effects. Without it, the host has left the call.
-const RefusalKey = "cinch/refusal"
-
 // MayWrite reports whether some effects could change a file other than cinch's own notes.
 func MayWrite(effects []Effect) bool {
 	return slices.ContainsFunc(effects, func(e Effect) bool {

@@ -9,13 +9,14 @@ const Extension = "cinch/effects"
 
 // The other _meta keys that cinch uses.
 const (
-	CallerKey = "cinch/caller" // on a call: a Caller
-	GrantKey  = "cinch/grant"  // on an accepted elicitation: a Grant
-	TraitsKey = "cinch/traits" // on a tool: Traits
-	DiffKey   = "cinch/diff"   // on a result: a unified diff
-	DeniedKey = "cinch/denied" // on a result: the grounds on which the server's own flags refused it
-	ExitKey   = "cinch/exit"   // on a result: a command's exit status
-	TodosKey  = "cinch/todos"  // on a result: the agent's todo list, as text
+	CallerKey  = "cinch/caller"  // on a call: a Caller
+	GrantKey   = "cinch/grant"   // on an accepted elicitation: a Grant
+	RefusalKey = "cinch/refusal" // on a declined elicitation: what the model is to be told; without it, the host has left the call
+	TraitsKey  = "cinch/traits"  // on a tool: Traits
+	DiffKey    = "cinch/diff"    // on a result: a unified diff
+	DeniedKey  = "cinch/denied"  // on a result: the grounds on which the server's own flags refused it
+	ExitKey    = "cinch/exit"    // on a result: a command's exit status
+	TodosKey   = "cinch/todos"   // on a result: the agent's todo list, as text
 )
 
 // ContextURI is the resource in which a server tells an agent what it should bear in mind.
@@ -24,6 +25,9 @@ const ContextURI = "cinch://context"
 // An Offer is a server's side of the [Extension] capability.
 type Offer struct {
 	Context Occasion `json:"context,omitempty"`
+	// Sources, if set, are paths in the state folder, in which * is the session's id. While
+	// none of them exists the server has nothing to say, and is not started to say it.
+	Sources []string `json:"sources,omitempty"`
 }
 
 // An Occasion is when a host reads a server's [ContextURI].

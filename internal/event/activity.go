@@ -1,6 +1,7 @@
 package event
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 )
 
 // Activity says in one line what a call is about to do. It needs no knowledge of the
-// tool: it shows the command, or the files written, or else the first text argument.
+// tool: it shows the command, the files written or the URLs, or else the first text argument.
 func (c Call) Activity(effects []effect.Effect, ws workspace.Workspace) string {
 	var subjects []string
 	for _, e := range effects {
@@ -20,6 +21,8 @@ func (c Call) Activity(effects []effect.Effect, ws workspace.Workspace) string {
 			break
 		} else if e.Kind == effect.Write && e.Reach == "" {
 			subjects = append(subjects, ws.Name(e.Path))
+		} else if e.Kind == effect.Network {
+			subjects = append(subjects, cmp.Or(e.Label, e.URL))
 		}
 	}
 	if len(subjects) == 0 {

@@ -8,6 +8,7 @@ import (
 
 	"cinch/internal/cli"
 	"cinch/internal/effect"
+	"cinch/internal/workspace"
 )
 
 // Decision is what becomes of a call.
@@ -127,12 +128,14 @@ func (v Verdict) Refusal(outcome string) string {
 // Describe shows a person what effects would do: the command, the diff or the path.
 func Describe(effects []effect.Effect) string {
 	var lines []string
+	var commandDir workspace.Workspace
 	for _, e := range effects {
 		switch e.Kind {
 		case effect.Exec:
+			commandDir.Dir = e.Script.Dir
 			lines = append(lines, "Run in "+e.Script.Dir+":\n"+e.Script.Text)
 		case effect.Write:
-			lines = append(lines, strings.TrimRight("Write "+e.Path+"\n"+excerpt(e.Diff), "\n"))
+			lines = append(lines, strings.TrimRight("Write "+commandDir.Name(e.Path)+"\n"+excerpt(e.Diff), "\n"))
 		case effect.Read:
 			if effects[0].Kind != effect.Exec { // a command names its own files
 				lines = append(lines, "Read "+e.Path)

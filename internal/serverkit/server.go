@@ -31,9 +31,9 @@ type Server struct {
 	Prompts fs.FS
 	Tools   []Tool
 	// Context, if set, says what a caller should bear in mind, such as its running jobs.
-	// cinch's host asks on the Occasion, and waits 2 s. Other clients can read the resource.
-	Context  func(context.Context, *Call) string
-	Occasion effect.Occasion
+	// cinch's host asks as the Offer says, and waits 2 s. Other clients can read the resource.
+	Context func(context.Context, *Call) string
+	Offer   effect.Offer
 	// Start, if set, runs before the first call. Stop runs after the last.
 	Start func() error
 	Stop  func()
@@ -119,7 +119,7 @@ func (s *service) newMCPServer() (*mcp.Server, error) {
 		Instructions: instructions,
 		Capabilities: &mcp.ServerCapabilities{
 			Tools:      &mcp.ToolCapabilities{},
-			Extensions: map[string]any{effect.Extension: effect.Offer{Context: s.Occasion}},
+			Extensions: map[string]any{effect.Extension: s.Offer},
 		},
 		RootsListChangedHandler: func(_ context.Context, request *mcp.RootsListChangedRequest) {
 			s.client(request.Session).forgetRoots()

@@ -27,12 +27,12 @@ type server struct {
 func Server() serverkit.Server {
 	s := &server{}
 	return serverkit.Server{
-		Name:     "lsp",
-		Summary:  "Errors and usages, from language servers",
-		Prompts:  prompts,
-		Tools:    []serverkit.Tool{s.getErrors(), s.listCodeUsages()},
-		Context:  s.news,
-		Occasion: effect.AfterChange,
-		Stop:     s.pool.stop,
+		Name:    "lsp",
+		Summary: "Errors and usages, from language servers",
+		Prompts: prompts,
+		Tools:   []serverkit.Tool{s.getErrors(), s.listCodeUsages()},
+		Context: s.news,
+		Offer:   effect.Offer{Context: effect.AfterChange},
+		Stop:    s.pool.stop,
 	}
 }

@@ -45,7 +45,7 @@ func Server() serverkit.Server {
 		Prompts:  prompts,
 		Tools:    []serverkit.Tool{serverkit.NewTool(memorySpec, s.plan)},
 		Context:  s.context,
-		Occasion: effect.AtStart,
+		Offer:    effect.Offer{Context: effect.AtStart, Sources: []string{"memory/user", "memory/repos", "memory/sessions/*"}},
 		Stop:     s.stop,
 		Commands: commands(),
 	}

@@ -45,13 +45,13 @@ func Server() serverkit.Server {
 	}
 	maps.Copy(s.launch, quietVariables)
 	return serverkit.Server{
-		Name:     "terminal",
-		Summary:  "Run commands, asking only about those that can do harm",
-		Prompts:  prompts,
-		Tools:    []serverkit.Tool{s.runInTerminal(), s.getTerminalOutput(), s.sendToTerminal(), s.killTerminal()},
-		Context:  func(_ context.Context, call *serverkit.Call) string { return s.sessions.For(call).describeJobs() },
-		Occasion: effect.AtPrompt,
-		Stop:     s.stop,
+		Name:    "terminal",
+		Summary: "Run commands, asking only about those that can do harm",
+		Prompts: prompts,
+		Tools:   []serverkit.Tool{s.runInTerminal(), s.getTerminalOutput(), s.sendToTerminal(), s.killTerminal()},
+		Context: func(_ context.Context, call *serverkit.Call) string { return s.sessions.For(call).describeJobs() },
+		Offer:   effect.Offer{Context: effect.AtPrompt},
+		Stop:    s.stop,
 	}
 }
 
