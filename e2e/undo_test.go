@@ -75,6 +75,48 @@ func TestAnEarlierRequestIsEditedAndRunAgain(t *testing.T) {
 	}
 }
 
+func TestAnEditedRequestAsksBeforeItUndoesACommand(t *testing.T) {
+	p := newProject(t, nil)
+	p.model(steps(runs("echo 1 >a; echo 1 >b"), says("ok"), runs("echo 2 >a"), says("ok")))
+	p.cinch(0, "run", "--permission", "bypass", "first")
+	before := p.snapshot()
+	p.shows(p.cinch(1, "run", "--continue", "--edit", "1", "second"), "a (presumed", "nothing was changed")
+	p.isAt(before)
+	p.shows(p.cinch(0, "run", "--permission", "bypass", "--continue", "--edit", "1", "--yes", "second"), "cinch redo")
+	p.shows(p.cinch(0, "redo", "--yes"), "name it")
+	p.cinch(0, "redo", "--yes", "--", "a")
+	p.isAt(before)
+}
+
+func TestAnUndoThatRestoresNothingKeepsTheConversation(t *testing.T) {
+	p := newProject(t, nil)
+	p.model(steps(creates("a"), says("ok")))
+	p.cinch(0, "run", "the request")
+	p.write("a", "mine")
+	p.shows(p.cinch(1, "undo", "--yes"), "Left alone", "the conversation stays")
+	p.shows(p.cinch(0, "sessions", "show"), "the request")
+}
+
+func TestIsolationNeverEndsSilently(t *testing.T) {
+	p := newProject(t, map[string]string{"a": "a\n"})
+	p.sh("git init -q && git add . && git commit -qm first")
+	p.model(steps(creates("one"), says("ok"), creates("two"), says("ok"), creates("three"), says("ok"), says("ok")))
+	before := p.snapshot()
+	p.cinch(0, "run", "--worktree", "go")
+	id := p.sessions()[0].ID
+	fork := strings.TrimSpace(p.cinch(0, "sessions", "fork", id))
+	p.cinch(0, "run", "--resume", fork, "go on")
+	p.shows(p.cinch(0, "diff", fork), "b/one", "b/two")
+	p.cinch(1, "discard", fork)
+	p.shows(p.cinch(0, "discard", fork, "--yes"), "drop    two", "Removed")
+	p.isAt(before)
+
+	p.cinch(0, "apply", "--keep", "--yes")
+	p.cinch(0, "run", "--resume", id, "--edit", "1", "otherwise")
+	p.holds("one", "made\n")
+	p.shows(p.cinch(0, "run", "--resume", fork, "and now"), "worktree is gone")
+}
+
 func TestACommandThatWasKilledIsUndone(t *testing.T) {
 	p := newProject(t, map[string]string{"a": "a"})
 	p.model(steps(runs("rm a; touch started; sleep 100")))

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"cinch/host/changes"
 	"cinch/host/session"
 	"cinch/internal/cli"
+	"cinch/internal/event"
 	"cinch/internal/history"
 	"cinch/internal/workspace"
 )
@@ -34,7 +34,10 @@ func locate(o *options) (id string, ws workspace.Workspace, err error) {
 	default:
 		return history.NewID(), ws, nil
 	}
-	if tree, ok := changes.WorktreeOf(id); err == nil && ok && !tree.Removed {
+	if err == nil {
+		err = changes.Follow(context.Background(), id, ws.Dir)
+	}
+	if tree, ok := changes.WorktreeOf(id); err == nil && ok {
 		ws, err = standIn(ws, tree)
 	}
 	return id, ws, err
@@ -59,32 +62,41 @@ func standIn(ws workspace.Workspace, tree changes.Worktree) (workspace.Workspace
 	return moved, err
 }
 
-// inWorktree returns the host that --worktree asks for. It comes last, so that a bad
-// command line leaves no worktree behind.
+// inWorktree returns the host that --worktree asks for, or that a fork of a session with a
+// worktree needs. It comes last, so that a bad command line leaves no worktree behind.
 func (h *host) inWorktree(ctx context.Context) (*host, error) {
-	if !h.options.worktree || h.ws.Origin != "" {
+	if h.ws.Origin != "" {
+		return h, nil
+	}
+	var was event.Place
+	if h.options.resumes() {
+		for _, summary := range history.List() {
+			if summary.ID == h.sessionID {
+				was = summary.Place
+			}
+		}
+	}
+	if !h.options.worktree && was.Origin == "" {
 		return h, nil
 	}
 	if _, isRunning := history.Running(h.sessionID); isRunning {
 		return nil, fmt.Errorf("cannot resume the session %s: %w", h.sessionID, session.ErrRunning)
 	}
-	if h.options.resume != "" && slices.ContainsFunc(history.List(), func(s history.Summary) bool {
-		return s.ID == h.sessionID && !s.IsIn(h.ws.Dir) && workspace.IsFolder(s.Home())
-	}) {
+	tree, err := changes.ForkWorktree(ctx, h.changeOptions(), was.Workspace)
+	switch {
+	case !errors.Is(err, changes.ErrNoWorktree):
+	case !h.options.worktree:
+		cli.Notice(fmt.Sprintf("the session's worktree is gone, so it now works in %s itself; --worktree would make a new one", h.ws.Dir))
+		return h, nil
+	case was.Workspace != h.ws.Dir && was.Origin != h.ws.Dir && workspace.IsFolder(was.Home()):
 		return nil, fmt.Errorf("the session %s belongs to another workspace; run cinch there", h.sessionID)
+	default:
+		tree, err = h.newWorktree(ctx)
 	}
-	copies, err := h.offerCopy(ctx)
-	if err != nil {
-		return nil, err
-	}
-	tree, err := changes.CreateWorktree(ctx, h.changeOptions(), copies)
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a worktree: %w", err)
 	}
 	ws, err := standIn(h.ws, tree)
-	if err == nil {
-		err = copyIgnoredConfig(ctx, h.ws, ws.Dir)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot set up the worktree %s: %w", tree.Path, err)
 	}
@@ -92,10 +104,22 @@ func (h *host) inWorktree(ctx context.Context) (*host, error) {
 	return loadAt(h.options, h.sessionID, ws)
 }
 
+func (h *host) newWorktree(ctx context.Context) (changes.Worktree, error) {
+	copies, err := h.offerCopy(ctx)
+	if err != nil {
+		return changes.Worktree{}, err
+	}
+	config, err := ignoredConfig(ctx, h.ws)
+	if err != nil {
+		return changes.Worktree{}, err
+	}
+	return changes.CreateWorktree(ctx, h.changeOptions(), copies, config...)
+}
+
 func (h *host) offerCopy(ctx context.Context) (bool, error) {
 	count, err := changes.LocalChanges(ctx, h.ws)
 	if err != nil {
-		return false, fmt.Errorf("cannot make a worktree: %w", err)
+		return false, err
 	}
 	what := cli.Count(count, "uncommitted file")
 	switch {
@@ -114,11 +138,11 @@ func (h *host) offerCopy(ctx context.Context) (bool, error) {
 //go:embed config-places.txt
 var configPlaces string
 
-// copyIgnoredConfig gives a worktree the instructions, hooks and servers that git does not
-// carry, since some of them are guards.
-func copyIgnoredConfig(ctx context.Context, from workspace.Workspace, to string) error {
+// ignoredConfig finds the instructions, hooks and servers that git does not carry. A worktree
+// needs them, since some of them are guards.
+func ignoredConfig(ctx context.Context, from workspace.Workspace) (paths []string, err error) {
 	const maxFileBytes = 1 << 20
-	return from.Folder(from.Dir).Walk(ctx, func(entry workspace.Entry, err error) error {
+	err = from.Folder(from.Dir).Walk(ctx, func(entry workspace.Entry, err error) error {
 		name, places := from.Name(entry.Path), strings.Fields(configPlaces)
 		isInside := slices.ContainsFunc(places, func(place string) bool { return name == place || strings.HasPrefix(name, place+"/") })
 		leadsThere := slices.ContainsFunc(places, func(place string) bool { return strings.HasPrefix(place, name+"/") })
@@ -126,16 +150,12 @@ func copyIgnoredConfig(ctx context.Context, from workspace.Workspace, to string)
 			return fs.SkipDir
 		}
 		info, statErr := os.Lstat(entry.Path)
-		target := filepath.Join(to, name)
-		if err != nil || statErr != nil || !isInside || !entry.Ignored || !info.Mode().IsRegular() || info.Size() > maxFileBytes || workspace.Real(target) != target {
-			return nil
+		if err == nil && statErr == nil && isInside && entry.Ignored && info.Mode().IsRegular() && info.Size() <= maxFileBytes {
+			paths = append(paths, entry.Path)
 		}
-		data, err := os.ReadFile(entry.Path)
-		if err != nil {
-			return err
-		}
-		return errors.Join(os.MkdirAll(filepath.Dir(target), 0o755), os.WriteFile(target, data, info.Mode().Perm()))
+		return nil
 	})
+	return paths, err
 }
 
 func (h *host) changeOptions() changes.Options {

@@ -31,9 +31,9 @@ const (
 // A run is the command line of cinch run.
 type run struct {
 	options
-	asJSON, inBackground bool
-	handoff              string
-	edit                 int
+	asJSON, inBackground, yes bool
+	handoff                   string
+	edit                      int
 }
 
 func runCommand() *cobra.Command {
@@ -65,6 +65,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 blocked or out of budget, 130 in
 	flags.StringVar(&r.handoff, "handoff", "", "take the first step that the last turn offered, or with =`LABEL` that one")
 	flags.Lookup("handoff").NoOptDefVal = firstHandoff
 	flags.IntVar(&r.edit, "edit", 0, "undo the session's request number `N` and all after it, and send PROMPT in its place")
+	flags.BoolVarP(&r.yes, "yes", "y", false, "with --edit, do not ask before undoing what commands changed")
 	flags.BoolVar(&r.inBackground, "background", false, "print the session's id, and go on without this terminal")
 	flags.BoolVar(&r.asJSON, "json", false, "print the session's events to stdout, one per line")
 	return cmd
@@ -79,6 +80,8 @@ func (r *run) start(ctx context.Context, args []string) error {
 		return cli.Usagef(`give the task as an argument: cinch run "fix the failing test"`)
 	case (r.handoff != "" || r.edit != 0) && !r.resumes() || r.handoff != "" && r.edit != 0:
 		return cli.Usagef("--handoff and --edit each need --continue or --resume, and do not go together")
+	case r.yes && r.edit == 0:
+		return cli.Usagef("--yes only goes with --edit; to approve calls, see --permission")
 	case proc.Nesting() > maxNesting:
 		return errors.New("agents' commands have started cinch within itself too often; do the work here")
 	}
@@ -92,6 +95,9 @@ func (r *run) start(ctx context.Context, args []string) error {
 	}
 	if err = h.checkModel(); err == nil && strings.Join(args, " ") != "-" {
 		turn.Input, err = pipedInput(ctx)
+	}
+	if err == nil && r.edit != 0 {
+		turn.Replaces, err = h.confirmEdit(ctx, r.edit, r.yes)
 	}
 	if err == nil {
 		h, err = h.inWorktree(ctx)
@@ -149,12 +155,7 @@ func (r *run) in(ctx context.Context, h *host, turn session.Turn) error {
 			progress.Print(os.Stderr, h.ws, events)
 		}
 	}
-	err := h.withSession(running, session.Options{Attended: r.inBackground, BeginsOnce: true}, follow, func() (err error) {
-		if r.edit != 0 {
-			if turn.Replaces, err = h.plainAgent().history().RequestNumber(r.edit); err != nil {
-				return cli.Usagef("--edit: %w", err)
-			}
-		}
+	err := h.withSession(running, session.Options{Attended: r.inBackground, BeginsOnce: true}, follow, func() error {
 		stopped, err := h.session.Begin(turn)
 		if err != nil {
 			return err

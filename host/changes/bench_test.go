@@ -3,6 +3,7 @@
 package changes
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -68,4 +69,22 @@ func BenchmarkCall(b *testing.B) {
 		r.recorder = NewRecorder(r.options)
 		return call(command())
 	})
+}
+
+func BenchmarkLatest(b *testing.B) {
+	r := newRig(b, repo)
+	r.run("echo x >a")
+	data, err := os.ReadFile(ledger("s1").path())
+	must(b, err)
+	for i := range 5000 {
+		path, then := ledger(fmt.Sprint("old", i)).path(), time.Now().Add(-time.Duration(i+1)*time.Minute)
+		must(b, errors.Join(os.WriteFile(path, data, 0o600), os.Chtimes(path, then, then)))
+	}
+	for name, action := range map[string]Action{"found": Undo, "none": Redo} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				r.latest(action)
+			}
+		})
+	}
 }

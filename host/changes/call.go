@@ -42,6 +42,8 @@ func newCall(ws workspace.Workspace, call Call) *openCall {
 			c.watch(e.Path)
 		}
 	}
+	// Only a scan finds the other names of an edited file.
+	c.Scans = c.Scans || slices.ContainsFunc(c.Watched, func(path tree.Name) bool { return tree.HasTwins(string(path)) })
 	slices.Sort(c.Watched)
 	c.Watched = slices.Compact(c.Watched)
 	return c
@@ -65,5 +67,11 @@ func (c *openCall) watch(path string) {
 
 func (c *openCall) watches(path string) bool {
 	_, found := slices.BinarySearch(c.Watched, tree.Name(path))
-	return found
+	return found || c.Scans && slices.ContainsFunc(c.Watched, func(name tree.Name) bool { return areTwins(string(name), path) })
+}
+
+func areTwins(path, other string) bool {
+	a, errA := os.Lstat(path)
+	b, errB := os.Lstat(other)
+	return errA == nil && errB == nil && os.SameFile(a, b)
 }

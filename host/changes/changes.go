@@ -3,7 +3,6 @@ package changes
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -76,6 +75,7 @@ func (r *Recorder) Begin(ctx context.Context, call Call) (end func(), err error)
 	if err != nil {
 		return nil, fmt.Errorf("no checkpoint could be saved in %s: %w", store.Dir(), workspace.Cause(err))
 	}
+	r.beat(c)
 	r.tell(foresee(r.options.Workspace, call.Effects, false))
 	return sync.OnceFunc(func() {
 		r.mutex.Lock()
@@ -90,7 +90,25 @@ func (r *Recorder) Begin(ctx context.Context, call Call) (end func(), err error)
 	}), nil
 }
 
-// start takes the ledger over, and ends the calls that a kill left open in it.
+const (
+	// pulse is how often a recorder with an open call shows that it is alive.
+	pulse = 2 * time.Second
+	// afterlife is how long after its last pulse a killed call may have written.
+	afterlife = 10 * time.Second
+)
+
+// beat goes on for as long as a call is open. The caller holds the mutex.
+func (r *Recorder) beat(c *openCall) {
+	if r.observer != nil && slices.Contains(r.open, c) && r.lock.Locked() {
+		_ = os.Chtimes(r.lock.Path(), time.Time{}, time.Now())
+		time.AfterFunc(pulse, func() {
+			r.mutex.Lock()
+			defer r.mutex.Unlock()
+			r.beat(c)
+		})
+	}
+}
+
 func (r *Recorder) start(ctx context.Context) (err error) {
 	if r.observer != nil {
 		return nil
@@ -99,20 +117,8 @@ func (r *Recorder) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(ledgerFolder(), 0o700); err != nil {
-		return err
-	}
-	lock := l.lock()
-	waiting, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	if _, err := lock.TryLockContext(waiting, 2*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("another process is recording this session")
-	} else if err != nil {
-		return err
-	}
-	p, err := endKilledCalls(ctx, l, r.options.MaxBytes)
+	lock, p, err := l.takeOver(ctx, r.options)
 	if err != nil {
-		_ = lock.Close()
 		return err
 	}
 	r.lock, r.observer = lock, newObserver(l, r.options.Workspace, r.options.MaxBytes, p)

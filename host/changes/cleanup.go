@@ -45,60 +45,69 @@ func (h *History) sayKept(p *Plan, reason string) []string {
 
 // cleanUp looks at the worktree afresh, and removes it if no work is left in it.
 func (h *History) cleanUp(ctx context.Context, p *Plan, options ApplyOptions) (remarks []string) {
-	w := h.worktree
-	repo, _ := git.At(string(w.Main))
-	tip := repo.Resolve(ctx, "refs/heads/"+w.Branch)
-	reason, err := h.workLeft(ctx, options)
+	tip := h.worktree.tip(ctx)
+	all, reason, err := h.workLeft(ctx, options)
 	if err == nil && reason == "" {
-		err = w.remove(ctx, tip)
-	}
-	if workspace.IsFolder(string(w.Path)) {
-		if err != nil {
-			reason = err.Error()
+		if reason, err = h.removeWorktree(ctx, tip, all); err == nil {
+			return []string{reason}
 		}
-		return h.sayKept(p, reason)
 	}
-	_ = h.append(record{Type: typeRemoved}) // a worktree that is not there counts as removed
-	switch {
-	case err != nil:
-		return []string{fmt.Sprintf("Removed the worktree. The branch %s stays (%v).", w.Branch, err)}
-	case tip != w.Start:
-		return []string{fmt.Sprintf("Removed the worktree and the branch %s, whose last commit was %.12s.", w.Branch, tip)}
+	if err != nil {
+		reason = err.Error()
 	}
-	return []string{fmt.Sprintf("Removed the worktree and the branch %s.", w.Branch)}
+	return h.sayKept(p, reason)
 }
 
-func (h *History) workLeft(ctx context.Context, options ApplyOptions) (reason string, err error) {
+// removeWorktree leaves its changes in the ledger, and says what it did.
+func (h *History) removeWorktree(ctx context.Context, tip string, all []tree.Change) (string, error) {
+	w := h.worktree
+	err := w.remove(ctx, tip)
+	if err != nil && workspace.IsFolder(string(w.Path)) {
+		return "", err
+	}
+	_ = h.append(record{Type: typeRemoved, Changes: stored(onlyWork(all)...)}) // a worktree that is not there counts as removed
+	switch {
+	case err != nil:
+		return fmt.Sprintf("Removed the worktree. The branch %s stays (%v).", w.Branch, err), nil
+	case tip != w.Start:
+		return fmt.Sprintf("Removed the worktree and the branch %s, whose last commit was %.12s.", w.Branch, tip), nil
+	}
+	return fmt.Sprintf("Removed the worktree and the branch %s.", w.Branch), nil
+}
+
+func (h *History) workLeft(ctx context.Context, options ApplyOptions) (all []tree.Change, reason string, err error) {
 	p, err := h.ledger.read()
 	if err != nil {
-		return "", err
+		return nil, "", err
 	}
 	h = &History{h.options, h.ledger, p}
 	s, err := store.Open(ctx, h.options.MaxBytes)
 	if err != nil {
-		return "", err
+		return nil, "", err
 	}
 	defer s.Close()
 	now, all, err := h.worktreeChanges(ctx, s)
 	if err != nil || len(h.unapplied(s, now, all)) > 0 {
-		return "it has changes that are not applied", err
+		return nil, "it has changes that are not applied", err
 	}
-	return h.reasonToKeep(ctx, all, options), nil
+	return all, h.reasonToKeep(ctx, all, options), nil
 }
 
 // reasonToKeep looks for work that applying the worktree's files does not carry over.
 func (h *History) reasonToKeep(ctx context.Context, all []tree.Change, options ApplyOptions) string {
-	if options.Keep || h.ledger.isLive() {
+	if options.Keep {
+		return "you asked to keep it"
+	} else if options.IsRunning || h.ledger.isLive() {
 		return "its session is still running"
 	}
 	root := string(h.worktree.Path)
 	accounted := map[string]bool{}
-	for _, path := range h.worktree.Copied {
-		accounted[string(path)] = true
+	for _, c := range h.worktree.Copied {
+		accounted[string(c.Path)] = true
 	}
 	named := map[string]bool{}
 	for _, it := range h.items {
-		if it.origin == presumed && it.After.HasContent() {
+		if it.origin == presumed && it.After.HasContent() && !it.isGone {
 			for path := it.Path; workspace.Within(root, path); path = filepath.Dir(path) {
 				named[path] = true
 			}
@@ -107,7 +116,7 @@ func (h *History) reasonToKeep(ctx context.Context, all []tree.Change, options A
 	secrets := policy.NewGuard(workspace.Workspace{}, nil)
 	for _, c := range all {
 		switch name := h.spellInWorktree(c.Path); {
-		case c.After.Kind == tree.GitData && filepath.Dir(c.Path) != root:
+		case h.isOwnRepository(c):
 			return "it holds a repository of its own, " + name
 		case c.After.Kind == tree.Ignored && (named[c.Path] || secrets.Hides(c.Path)):
 			return name + " is ignored, and so not applied, but may be work; move or delete it, and apply again"
@@ -122,6 +131,10 @@ func (h *History) reasonToKeep(ctx context.Context, all []tree.Change, options A
 		return "its commits or its index hold a change to " + workspace.Spell(names[i]) + " that its files do not"
 	}
 	return ""
+}
+
+func (h *History) isOwnRepository(c tree.Change) bool {
+	return c.After.Kind == tree.GitData && filepath.Dir(c.Path) != string(h.worktree.Path)
 }
 
 // committedOrStaged names the files that differ from the start in the branch, HEAD or the index.

@@ -31,7 +31,7 @@ type File struct {
 }
 
 // Files returns the session's net changes, or those in some paths. For a session with a
-// worktree they are all that has changed there. A guard, if given, withholds content.
+// worktree they are all that has changed there, even once it is gone. A guard, if given, withholds content.
 func (h *History) Files(ctx context.Context, guard *policy.Guard, paths ...string) (files []File, err error) {
 	s, err := store.Open(ctx, h.options.MaxBytes)
 	if err != nil {
@@ -43,12 +43,15 @@ func (h *History) Files(ctx context.Context, guard *policy.Guard, paths ...strin
 	if repo, ok := git.Find(h.workspace); ok {
 		top.Dir = repo.Root
 	}
-	if h.can(Apply) {
+	if h.hasWorktree() {
 		top.Dir = string(h.worktree.Path)
 		if _, changes, err = h.worktreeChanges(ctx, s); err != nil {
 			return nil, err
 		}
 	} else {
+		if h.worktree != nil && h.options.Notice != nil && slices.ContainsFunc(h.items, func(it *item) bool { return it.isGone }) {
+			h.options.Notice("the session's worktree is gone; this shows the work that it held, applied or not")
+		}
 		for _, it := range h.items {
 			isPresumed[it.Path] = isPresumed[it.Path] || it.origin == presumed && it.status != takenBack
 		}
@@ -80,20 +83,34 @@ func (h *History) hides(guard *policy.Guard, path string) bool {
 }
 
 // net joins, for each path, the changes that the session made and that are still in force.
+// Those of a worktree that is gone stand in the main checkout, in the place of their applies.
 func (p *past) net() []tree.Change {
-	byPath := map[string]tree.Change{}
+	byPath, inWorktree := map[string]tree.Change{}, map[string]bool{}
 	for _, it := range p.items {
-		if it.origin != between && it.status != takenBack && !it.isMark() && !p.isGone(it.Path) {
-			c, ok := byPath[it.Path]
-			if c.After = it.After; !ok {
-				c = it.Change
-			}
-			byPath[it.Path] = c
+		if it.isGone && it.origin != between && it.status != takenBack {
+			inWorktree[moved(it.Path, p.worktree.Path, p.worktree.Main)] = true
 		}
 	}
-	changes := slices.DeleteFunc(slices.Collect(maps.Values(byPath)), func(c tree.Change) bool { return !isWork(withoutFolders(c)) })
+	for _, it := range p.items {
+		c := it.Change
+		if it.isGone {
+			c.Path = moved(c.Path, p.worktree.Path, p.worktree.Main)
+		}
+		if it.origin != between && it.status != takenBack && !it.isMark() && (!it.step.isApply || !inWorktree[c.Path]) {
+			if first, ok := byPath[c.Path]; ok {
+				c.Before = first.Before
+			}
+			byPath[c.Path] = c
+		}
+	}
+	changes := onlyWork(slices.Collect(maps.Values(byPath)))
 	tree.Sort(changes)
 	return changes
+}
+
+// onlyWork also leaves out folders.
+func onlyWork(changes []tree.Change) []tree.Change {
+	return slices.DeleteFunc(changes, func(c tree.Change) bool { return !isWork(withoutFolders(c)) })
 }
 
 // isWork leaves out what is no change, and what builds and git do to their own files.

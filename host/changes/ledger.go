@@ -3,6 +3,7 @@ package changes
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,6 +51,9 @@ type record struct {
 	Origin  origin   `json:"origin,omitempty"`
 	Changes []change `json:"changes,omitempty"`
 
+	// Upstream is the commit of the main checkout that an applied worktree had taken in.
+	Upstream string `json:"upstream,omitempty"`
+
 	Note int `json:"note,omitempty"`
 	// Undone, Passed and Redone number the changes of calls and applies, from 0.
 	Undone []int `json:"undone,omitempty"`
@@ -82,6 +86,8 @@ const (
 	exact    origin = "exact"
 	presumed origin = "presumed"
 	between  origin = "between"
+	// final is all that differed in a worktree when it was removed.
+	final origin = "final"
 )
 
 type change struct {
@@ -113,26 +119,35 @@ func ledgerOf(session string) (ledger, error) {
 	return ledger(session), nil
 }
 
-// allLedgers returns the latest first.
-func allLedgers() (ledgers []ledger) {
-	entries, _ := os.ReadDir(ledgerFolder())
-	times := map[ledger]time.Time{}
-	for _, entry := range entries {
-		if id, ok := strings.CutSuffix(entry.Name(), ledgerSuffix); ok {
-			if info, err := entry.Info(); err == nil {
-				ledgers, times[ledger(id)] = append(ledgers, ledger(id)), info.ModTime()
-			}
-		}
-	}
-	slices.SortFunc(ledgers, func(a, b ledger) int { return cmp.Or(times[b].Compare(times[a]), cmp.Compare(b, a)) })
-	return ledgers
-}
-
 func (l ledger) path() string { return filepath.Join(ledgerFolder(), string(l)+ledgerSuffix) }
 
-// lock is held by the process that records the session's calls.
+// lock is held by the process that records the session's calls. While a call is open, that
+// sets the file's time with each pulse, which so tells when it was killed.
 func (l ledger) lock() *flock.Flock {
 	return flock.New(filepath.Join(ledgerFolder(), string(l)+".lock"))
+}
+
+// takeOver locks the ledger, and ends the calls that a kill left open in it.
+func (l ledger) takeOver(ctx context.Context, options Options) (*flock.Flock, *past, error) {
+	if err := os.MkdirAll(ledgerFolder(), 0o700); err != nil {
+		return nil, nil, err
+	}
+	lock := l.lock()
+	waiting, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	if _, err := lock.TryLockContext(waiting, 2*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return nil, nil, errors.New("another process is recording this session")
+	} else if err != nil {
+		return nil, nil, err
+	}
+	p, err := endKilledCalls(ctx, l, options.MaxBytes)
+	if err == nil && ownerOf(options.Workspace.Dir) != l {
+		err = l.fileUnder(options.Workspace.Dir)
+	}
+	if err != nil {
+		_ = lock.Close()
+	}
+	return lock, p, err
 }
 
 func (l ledger) isLive() bool {
@@ -161,16 +176,20 @@ func (l ledger) append(workspace string, records ...record) error {
 		}
 		records = slices.Insert(records, 0, record{Type: typeSession, Version: ledgerVersion, Workspace: tree.Name(workspace)})
 	}
-	encoder := json.NewEncoder(&lines)
-	encoder.SetEscapeHTML(false)
 	for _, r := range records {
 		r.Time = time.Now().UTC()
-		if err := encoder.Encode(r); err != nil {
+		if err := r.encode(&lines); err != nil {
 			return err
 		}
 	}
 	_, err = file.Write(lines.Bytes())
 	return cmp.Or(err, file.Close())
+}
+
+func (r record) encode(lines *bytes.Buffer) error {
+	encoder := json.NewEncoder(lines)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(r)
 }
 
 // read returns an empty past if there is no ledger.
@@ -182,6 +201,9 @@ func (l ledger) read() (*past, error) {
 	p, err := replay(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", l.path(), err)
+	}
+	if p.hasWorktree() && !p.worktree.isThere() {
+		p.loseWorktree(pending)
 	}
 	return p, nil
 }

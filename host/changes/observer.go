@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"slices"
+	"time"
 
 	"cinch/host/changes/store"
 	"cinch/host/changes/tree"
@@ -29,6 +31,8 @@ type observer struct {
 	edited   tree.Pins
 	// builtHere has the ignored paths that calls have made, whose loss is no news.
 	builtHere map[string]bool
+	// dead is, for killed calls, the time by which they had surely stopped.
+	dead time.Time
 }
 
 func newObserver(l ledger, ws workspace.Workspace, limit int64, p *past) *observer {
@@ -221,6 +225,8 @@ func (o *observer) blame(l look, path string) (call int, how origin) {
 		}
 	}
 	switch {
+	case l.killed && tree.ChangedAfter(path, o.dead):
+		return o.lastCall, between
 	case watcher != nil && l.killed:
 		return watcher.Call, presumed
 	case watcher != nil:
@@ -286,7 +292,10 @@ func endKilledCalls(ctx context.Context, l ledger, limit int64) (*past, error) {
 		return p, err
 	}
 	o := newObserver(l, workspace.Workspace{Dir: p.workspace}, limit, p)
-	o.states, o.trees = p.states, map[string]tree.Tree{}
+	o.states, o.trees, o.dead = p.states, map[string]tree.Tree{}, time.Now()
+	if info, err := os.Stat(l.lock().Path()); err == nil {
+		o.dead = info.ModTime().Add(afterlife)
+	}
 	for root, hash := range p.trees {
 		// A root that is not there, as on a disk that is not mounted, was not emptied by the call.
 		if workspace.IsFolder(string(root)) {

@@ -2,6 +2,7 @@ package changes
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -19,7 +20,9 @@ type past struct {
 	size      int
 	time      time.Time
 	workspace string
-	worktree  *checkout
+	// roots are all the folders in which the session has worked.
+	roots    map[string]bool
+	worktree *checkout
 	// removed is set once the worktree is gone.
 	removed   bool
 	lastApply *step
@@ -28,6 +31,8 @@ type past struct {
 	items []*item
 	// undos are those that can be redone, the latest last.
 	undos []*undone
+	// restores are all the undos and redos.
+	restores []restore
 	// open are the begin records without an end.
 	open     []record
 	byCall   map[int]*step
@@ -44,9 +49,9 @@ type past struct {
 type step struct {
 	// index is its place among the steps, and turn is the same for those of one request.
 	index, turn, request int
-	label                string
-	time                 time.Time
-	killed, isApply      bool
+	span
+	label, upstream string
+	killed, isApply bool
 	// tookUncovered means that it removed something which was not captured, perhaps by moving it.
 	tookUncovered bool
 }
@@ -60,6 +65,8 @@ type item struct {
 	// source is the state in the worktree that an apply has brought over.
 	source *tree.State
 	status status
+	// isGone means that it was made in a worktree that has been removed.
+	isGone bool
 }
 
 type status int
@@ -81,9 +88,16 @@ type undone struct {
 	was map[int]status
 }
 
+// A restore is what an undo or a redo wrote.
+type restore struct {
+	span
+	changes []tree.Change
+	isUndo  bool
+}
+
 // replay passes over lines that a kill or a full disk has torn.
 func replay(data []byte) (*past, error) {
-	p := &past{size: len(data), byCall: map[int]*step{}, states: map[tree.Name]tree.State{}, restored: map[string]tree.State{}}
+	p := &past{size: len(data), roots: map[string]bool{}, byCall: map[int]*step{}, states: map[tree.Name]tree.State{}, restored: map[string]tree.State{}}
 	for line := range bytes.Lines(data) {
 		var r record
 		err := json.Unmarshal(line, &r)
@@ -100,7 +114,7 @@ func replay(data []byte) (*past, error) {
 func (p *past) add(r record) {
 	switch p.time = r.Time; r.Type {
 	case typeSession:
-		if p.workspace == "" {
+		if p.roots[string(r.Workspace)] = true; p.workspace == "" {
 			p.workspace = string(r.Workspace)
 		}
 	case typeBegin:
@@ -111,6 +125,9 @@ func (p *past) add(r record) {
 			p.trees = r.Trees
 			clear(p.states)
 		}
+		for root := range r.Trees {
+			p.roots[string(root)] = true
+		}
 		maps.Copy(p.states, r.States)
 	case typeChanges:
 		if s := p.byCall[r.Call]; s != nil {
@@ -119,28 +136,38 @@ func (p *past) add(r record) {
 	case typeEnd:
 		p.open = slices.DeleteFunc(p.open, func(begin record) bool { return begin.Call == r.Call })
 		if s := p.byCall[r.Call]; s != nil {
-			s.killed = r.Killed
+			s.killed, s.ended = r.Killed, r.Time
 		}
 	case typeUndo:
-		p.undos = append(p.undos, &undone{r.Note, r.Time, p.written(r.Changes), map[int]status{}})
+		p.undos = append(p.undos, &undone{r.Note, r.Time, p.written(r), map[int]status{}})
 	case typeUndone:
 		p.settle(r)
 	case typeRedo:
 		p.redo(r)
 	case typeWorktree:
-		p.worktree, p.removed = r.Worktree, false
+		p.loseWorktree(pending)
+		for _, it := range p.items {
+			it.source = nil // a new worktree starts from the checkout as it is
+		}
+		p.worktree, p.removed = cmp.Or(r.Worktree, &checkout{}), false
 	case typeApply:
 		p.lastApply = p.addStep(r)
 		p.addItems(p.lastApply, exact, r.Changes)
 	case typeApplied:
-		p.applied(r.States)
+		p.applied(r)
 	case typeRemoved:
-		p.removed = true
+		if p.hasWorktree() {
+			p.loseWorktree(takenBack)
+			p.addItems(p.addStep(r), final, r.Changes)
+			for _, it := range p.items[len(p.items)-len(r.Changes):] {
+				it.isGone = true
+			}
+		}
 	}
 }
 
 func (p *past) addStep(r record) *step {
-	s := &step{index: len(p.steps), request: r.Request, label: r.Label, time: r.Time, isApply: r.Type == typeApply, tookUncovered: r.MovesIn}
+	s := &step{index: len(p.steps), request: r.Request, span: span{r.Time, r.Time}, label: r.Label, upstream: r.Upstream, isApply: r.Type == typeApply, tookUncovered: r.MovesIn}
 	if s.index > 0 {
 		last := p.steps[s.index-1]
 		if s.turn = last.turn; s.isApply || last.isApply || s.request != last.request {
@@ -167,11 +194,12 @@ func (p *past) addItems(s *step, origin origin, changes []change) {
 
 // applied completes the last apply. A path that needed no write gets an item too, so that
 // undoing the apply makes its change count as unapplied again.
-func (p *past) applied(sources map[tree.Name]tree.State) {
-	s := p.lastApply
+func (p *past) applied(r record) {
+	s, sources := p.lastApply, r.States
 	if s == nil {
 		return
 	}
+	s.ended = r.Time
 	written := map[tree.Name]*item{}
 	for _, it := range p.items {
 		if it.step == s {
@@ -187,10 +215,11 @@ func (p *past) applied(sources map[tree.Name]tree.State) {
 	}
 }
 
-func (p *past) written(changes []change) (list []tree.Change) {
-	for _, c := range changes {
+func (p *past) written(r record) (list []tree.Change) {
+	for _, c := range r.Changes {
 		list, p.restored[string(c.Path)] = append(list, c.plain()), c.After
 	}
+	p.restores = append(p.restores, restore{span{r.Time, r.Time}, slices.Clone(list), r.Type == typeUndo})
 	return list
 }
 
@@ -198,6 +227,7 @@ func (p *past) settle(r record) {
 	if len(p.undos) == 0 {
 		return
 	}
+	p.restores[len(p.restores)-1].ended = r.Time
 	was := p.undos[len(p.undos)-1].was
 	for _, it := range p.numbered(r.Undone) {
 		was[it.id], it.status = it.status, takenBack
@@ -216,7 +246,7 @@ func (p *past) redo(r record) {
 		return
 	}
 	u := p.undos[len(p.undos)-1]
-	p.written(r.Changes)
+	p.written(r)
 	for _, it := range p.numbered(r.Redone) {
 		it.status = u.was[it.id]
 		delete(u.was, it.id)
@@ -241,14 +271,37 @@ func (p *past) numbered(ids []int) (items []*item) {
 
 func (p *past) hasWorktree() bool { return p.worktree != nil && !p.removed }
 
-// isGone reports whether a path lay in a worktree that has been removed.
-func (p *past) isGone(path string) bool {
-	return p.removed && p.worktree != nil && workspace.Within(string(p.worktree.Path), path)
+// loseWorktree puts all that was done in the worktree beyond undo and redo. The changes that
+// are in force there get a status: takenBack if a record of its final state takes their place.
+func (p *past) loseWorktree(now status) {
+	if !p.hasWorktree() {
+		return
+	}
+	p.removed = true
+	isInside := func(c tree.Change) bool { return workspace.Within(string(p.worktree.Path), c.Path) }
+	for _, it := range p.items {
+		if !it.isGone && isInside(it.Change) {
+			if it.isGone = true; it.status != takenBack {
+				it.status = now
+			}
+		}
+	}
+	p.undos = slices.DeleteFunc(p.undos, func(u *undone) bool {
+		had := len(u.changes)
+		u.changes = slices.DeleteFunc(u.changes, isInside)
+		return had > 0 && len(u.changes) == 0
+	})
+	for i, r := range p.restores {
+		p.restores[i].changes = slices.DeleteFunc(r.changes, isInside)
+	}
 }
 
-// isOpen reports whether an undo that names nothing would consider an item.
-func (p *past) isOpen(it *item) bool {
-	return it.status == pending && it.origin != between && !p.isGone(it.Path)
+// isOpen reports whether an undo that names nothing would consider the item.
+func (it *item) isOpen() bool { return it.status == pending && it.origin != between && !it.isGone }
+
+// isStray reports whether the item changed a file between calls, which only its name would restore.
+func (it *item) isStray() bool {
+	return it.origin == between && it.status == pending && !it.isGone && isWork(withoutFolders(it.Change))
 }
 
 // matters leaves out what a build or a commit does: an undo mentions that, but does not stop at it.
@@ -263,7 +316,7 @@ func (it *item) isMark() bool { return it.step.isApply && it.Before == it.After 
 func (p *past) edited() tree.Pins {
 	pins := tree.Pins{}
 	for _, it := range p.items {
-		if it.origin == exact && !it.step.isApply {
+		if it.origin == exact && !it.step.isApply && !it.isGone {
 			pins.Add(it.Path, tree.PinEntry)
 		}
 	}

@@ -19,7 +19,7 @@ import (
 	"cinch/internal/cli"
 )
 
-// A Plan is an undo, a redo or an apply that has not been carried out. Making one changes no file.
+// A Plan is an undo, a redo, an apply or a discard that has not been carried out. Making one changes no file.
 type Plan struct {
 	// Request is the Seq of the earliest request whose changes an undo takes back, or 0.
 	Request int
@@ -30,11 +30,15 @@ type Plan struct {
 	title   string
 	moves   map[string]*move
 	// left has the reason for each path that is left alone.
-	left    map[string]string
-	gaps    []gap
-	remarks []string
+	left map[string]string
+	gaps []gap
+	// hasLosses means that one of the gaps is more than a build's or git's own data.
+	hasLosses bool
+	// lines are listed after the moves, and remarks at the end.
+	lines, remarks []string
 
 	// before is recorded ahead of the writes, so that what they replace is never unaccounted for.
+	// A plan without it writes nothing.
 	before func(note int, changes []tree.Change) []record
 	// after follows them, when those that failed are among the left. It may add remarks.
 	after func(ctx context.Context, note int, made []tree.Change) error
@@ -59,6 +63,14 @@ func (p *Plan) Writes() int { return len(p.moves) }
 
 // Left is how many paths it leaves alone, because of a conflict or a failure.
 func (p *Plan) Left() int { return len(p.left) }
+
+// Fails reports whether there is something to do, and the plan does none of it.
+func (p *Plan) Fails() bool { return len(p.moves) == 0 && (len(p.left) > 0 || p.hasLosses) }
+
+// IsExact reports whether an undo takes back only what the edit tools wrote, and all of that.
+func (p *Plan) IsExact() bool {
+	return len(p.left) == 0 && !p.hasLosses && !slices.ContainsFunc(slices.Collect(maps.Values(p.moves)), func(m *move) bool { return !m.isEdit })
+}
 
 func (p *Plan) leave(path, reason string) {
 	delete(p.moves, path)
@@ -102,14 +114,10 @@ func (p *Plan) leaveAliases(paths iter.Seq[string]) {
 	byFolded := map[string]string{}
 	for path := range paths {
 		folded := strings.ToLower(norm.NFC.String(path))
-		if other, ok := byFolded[folded]; ok {
-			a, errA := os.Lstat(path)
-			b, errB := os.Lstat(other)
-			if errA == nil && errB == nil && os.SameFile(a, b) {
-				const reason = "it was renamed to a name that this file system takes for the same"
-				p.leave(path, reason)
-				p.leave(other, reason)
-			}
+		if other, ok := byFolded[folded]; ok && areTwins(path, other) {
+			const reason = "it was renamed to a name that this file system takes for the same"
+			p.leave(path, reason)
+			p.leave(other, reason)
 		}
 		byFolded[folded] = path
 	}
@@ -143,7 +151,7 @@ func (p *Plan) needFolder(dir string, folderAt func(string) tree.State) bool {
 
 // Apply carries the plan out, once. It first stores all that it replaces, and leaves alone
 // what has changed since the preview. An undo or redo is recorded with note, even if it
-// changes no file. The report is for a person.
+// changes no file. The report is for a person, and does not repeat the preview.
 func (p *Plan) Apply(ctx context.Context, note int) (report string, err error) {
 	h := p.history
 	if now, err := h.ledger.read(); err != nil {
@@ -151,17 +159,26 @@ func (p *Plan) Apply(ctx context.Context, note int) (report string, err error) {
 	} else if now.size != h.size || len(now.open) > 0 {
 		return "", errors.New("the session is at work, or has moved on since the preview; nothing was changed")
 	}
+	wasLeft, foretold := maps.Clone(p.left), p.remarks
 	made, err := p.write(ctx, note)
 	if err != nil {
 		return "", fmt.Errorf("nothing was changed, since what would be replaced could not be stored: %w", err)
 	}
 	p.remarks = nil
 	err = p.after(context.WithoutCancel(ctx), note, made)
-	report = "Changed " + cli.Count(len(made), "path") + ".\n" + p.sayLeft() + sayLines(p.remarks)
+	left := maps.Clone(p.left)
+	maps.DeleteFunc(left, func(path, reason string) bool { return wasLeft[path] == reason })
+	if p.before != nil {
+		report = "Changed " + cli.Count(len(made), "path") + ".\n"
+	}
+	report += p.sayLeft(left) + sayLines(slices.DeleteFunc(p.remarks, func(remark string) bool { return slices.Contains(foretold, remark) }))
 	return report, cmp.Or(err, ctx.Err())
 }
 
 func (p *Plan) write(ctx context.Context, note int) (made []tree.Change, err error) {
+	if p.before == nil {
+		return nil, nil
+	}
 	s, err := store.Open(ctx, p.history.options.MaxBytes)
 	if err != nil {
 		return nil, err
@@ -210,10 +227,10 @@ func (p *Plan) Preview() string {
 		}
 		lines = append(lines, line)
 	}
-	if len(lines) == 0 {
+	if lines = append(lines, p.lines...); len(lines) == 0 {
 		lines = []string{"  No file changes."}
 	}
-	text := cli.Printable(p.title) + "\n" + sayLines(lines) + p.sayLeft()
+	text := cli.Printable(p.title) + "\n" + sayLines(lines) + p.sayLeft(p.left)
 	if len(p.gaps) > 0 {
 		text += "Not covered:\n  " + strings.Join(sayGaps(p.history.options.Workspace, p.gaps), "\n  ") + "\n"
 	}
@@ -232,13 +249,13 @@ func (m *move) verb() string {
 	return "change"
 }
 
-func (p *Plan) sayLeft() string {
-	if len(p.left) == 0 {
+func (p *Plan) sayLeft(left map[string]string) string {
+	if len(left) == 0 {
 		return ""
 	}
 	lines := []string{"Left alone:"}
-	for _, path := range slices.Sorted(maps.Keys(p.left)) {
-		lines = append(lines, "  "+p.history.spell(path)+": "+p.left[path])
+	for _, path := range slices.Sorted(maps.Keys(left)) {
+		lines = append(lines, "  "+p.history.spell(path)+": "+left[path])
 	}
 	return sayLines(lines)
 }

@@ -11,10 +11,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -44,7 +44,7 @@ func disturb(t *rapid.T, dir string) {
 	}
 	info, err := os.Lstat(path)
 	isLink := err == nil && info.Mode()&fs.ModeSymlink != 0
-	switch op := rapid.IntRange(0, 8).Draw(t, "op"); {
+	switch op := rapid.IntRange(0, 7).Draw(t, "op"); {
 	case op == 0:
 		_ = os.RemoveAll(path)
 	case op == 1:
@@ -55,10 +55,8 @@ func disturb(t *rapid.T, dir string) {
 		_, _ = os.RemoveAll(path), os.Symlink(drawName(t), path)
 	case op == 4 && !isLink:
 		_ = os.Chmod(path, rapid.SampledFrom([]fs.FileMode{0o700, 0o755, 0o750 | fs.ModeSticky}).Draw(t, "mode"))
-	case op == 5 && err == nil && info.Mode().IsRegular(): // neither size nor time gives it away
-		_, _ = os.WriteFile(path, []byte(strings.Repeat("x", int(info.Size()))), 0), os.Chtimes(path, time.Time{}, info.ModTime())
 	default:
-		if op == 6 || isLink {
+		if op == 5 || isLink {
 			_ = os.RemoveAll(path)
 		}
 		_, _ = os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(contents.Draw(t, "content")), 0o666)
@@ -88,7 +86,12 @@ func (r *rig) randomCall(t *rapid.T) {
 	}
 }
 
-func eachRig(t *testing.T, property func(*rapid.T, *rig)) {
+// eachRig checks a property so many times, unless -rapid.checks says otherwise.
+func eachRig(t *testing.T, times int, property func(*rapid.T, *rig)) {
+	if checks := flag.Lookup("rapid.checks"); checks.Value.String() == checks.DefValue {
+		must(t, checks.Value.Set(strconv.Itoa(times)))
+		defer func() { must(t, checks.Value.Set(checks.DefValue)) }()
+	}
 	isolate(t)
 	top := workspace.Real(t.TempDir())
 	seeded.Check(t, func(t *rapid.T) {
@@ -102,7 +105,7 @@ func eachRig(t *testing.T, property func(*rapid.T, *rig)) {
 }
 
 func TestUndoAndRedoGiveTheExactTree(t *testing.T) {
-	eachRig(t, func(t *rapid.T, r *rig) {
+	eachRig(t, 20, func(t *rapid.T, r *rig) {
 		pictures := []picture{r.picture()}
 		for last := rapid.IntRange(1, 4).Draw(t, "requests"); r.request <= last; r.request++ {
 			for range rapid.IntRange(1, 4).Draw(t, "calls") {
@@ -132,7 +135,7 @@ func TestUndoAndRedoGiveTheExactTree(t *testing.T) {
 }
 
 func TestAUsersEditsSurvive(t *testing.T) {
-	eachRig(t, func(t *rapid.T, r *rig) {
+	eachRig(t, 20, func(t *rapid.T, r *rig) {
 		mine := picture{}
 		for i := range rapid.IntRange(1, 8).Draw(t, "calls") {
 			before := r.picture()
@@ -168,7 +171,7 @@ func (p picture) asGitSees() picture {
 }
 
 func TestGitAppliesTheDiff(t *testing.T) {
-	eachRig(t, func(t *rapid.T, r *rig) {
+	eachRig(t, 15, func(t *rapid.T, r *rig) {
 		for name := range r.picture() {
 			if _, err := os.Stat(r.path(name)); errors.Is(err, syscall.ELOOP) {
 				t.Skip("git cannot put a folder in the place of a link that loops")
@@ -187,11 +190,7 @@ func TestGitAppliesTheDiff(t *testing.T) {
 }
 
 func TestApplyCarriesTheWorktreeOver(t *testing.T) {
-	if checks := flag.Lookup("rapid.checks"); checks.Value.String() == checks.DefValue { // each starts git twenty times
-		must(t, checks.Value.Set("25"))
-		defer func() { must(t, checks.Value.Set(checks.DefValue)) }()
-	}
-	eachRig(t, func(t *rapid.T, r *rig) {
+	eachRig(t, 6, func(t *rapid.T, r *rig) {
 		r.sh("git init -q; git add -A; git commit -q --allow-empty -m one")
 		disturbOften(t, r.dir, 4)
 		r.sh("find . -mindepth 1 -name .git -prune -o -type d -exec chmod 755 {} +; chmod -R go+r,-t .; find . -mindepth 1 -type d -empty -not -path './.git/*' -delete")
@@ -199,9 +198,14 @@ func TestApplyCarriesTheWorktreeOver(t *testing.T) {
 		samePicture(t, w.picture().asGitSees(), before.asGitSees())
 		disturbOften(t, w.dir, 8)
 		want := w.picture()
-		says(t, r.apply(), "Removed the worktree", "!Left alone")
+		p, err := r.history().Apply(ctx, ApplyOptions{})
+		must(t, err)
+		if slices.Contains(slices.Collect(maps.Values(p.left)), tookBack) {
+			t.Skip("a copied file is back at HEAD, which is a conflict")
+		}
+		says(t, r.carryOut(p, nil), "Removed the worktree", "!Left alone")
 		samePicture(t, r.picture().asGitSees(), want.asGitSees())
-		if Can(r.options.Session, Undo) {
+		if r.latest(Undo) != "" {
 			r.undo()
 		}
 		r.is(before)

@@ -146,6 +146,22 @@ func (r *rig) redo(paths ...string) string {
 	return r.carryOut(r.history().Redo(ctx, paths...))
 }
 
+// latest returns the session that a command would choose, or "".
+func (r *rig) latest(action Action, paths ...string) string {
+	id, _ := Latest(ctx, r.options, action, paths...)
+	return id
+}
+
+func (r *rig) chooses(want string, action Action, paths ...string) {
+	r.t.Helper()
+	if got := r.latest(action, paths...); got != want {
+		r.t.Fatalf("it chose the session %q, want %q", got, want)
+	}
+}
+
+// other returns another session in the same folder.
+func (r *rig) other(session string) *rig { return rigIn(r.t, r.dir, session) }
+
 func (r *rig) patch(paths ...string) string {
 	r.t.Helper()
 	files, err := r.history().Files(ctx, nil, paths...)

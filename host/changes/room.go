@@ -186,9 +186,9 @@ func (p *past) claims(isLive bool) []claim {
 	if isLive && len(p.items) > 0 {
 		claims[p.items[len(p.items)-1].step.index].firm = true
 	}
-	for _, u := range p.undos {
-		c := claim{time: u.time}
-		for _, change := range u.changes {
+	for _, r := range p.restores {
+		c := claim{time: r.time}
+		for _, change := range r.changes {
 			c.states = append(c.states, change.Before, change.After)
 		}
 		claims = append(claims, c)
@@ -203,7 +203,10 @@ func (p *past) claims(isLive bool) []claim {
 		}
 		claims = append(claims, view)
 	}
-	if p.hasWorktree() && workspace.IsFolder(string(p.worktree.Path)) {
+	if p.hasWorktree() {
+		for _, c := range p.worktree.Copied {
+			base.states = append(base.states, c.Before)
+		}
 		base.trees = []tree.Tree{p.worktree.base()}
 		claims = append(claims, base)
 	}

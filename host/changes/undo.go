@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"cinch/host/changes/store"
 	"cinch/host/changes/tree"
@@ -26,6 +24,8 @@ type Scope struct {
 	Paths []string
 	// NoFiles makes an undo that only carries its note.
 	NoFiles bool
+	// NoApplies leaves what was applied to the main checkout.
+	NoApplies bool
 }
 
 var errBusy = errors.New("the session is in the middle of a call; wait for it, or stop the session")
@@ -39,8 +39,12 @@ func (h *History) Undo(ctx context.Context, scope Scope) (*Plan, error) {
 		return nil, errBusy
 	}
 	var items []*item
+	within := h.limit(scope.Paths)
 	if !scope.NoFiles {
-		if items = h.choose(scope, h.limit(scope.Paths)); len(items) == 0 && scope.Since == 0 {
+		if items = h.choose(scope, within); len(items) == 0 && scope.Since == 0 {
+			if remark := h.sayStrays(Scope{Since: 1}, within, nil); remark != "" {
+				return nil, fmt.Errorf("%w\n%s", ErrNothing, remark)
+			}
 			return nil, ErrNothing
 		}
 	}
@@ -56,6 +60,9 @@ func (h *History) Undo(ctx context.Context, scope Scope) (*Plan, error) {
 			p.Request = it.step.request
 		}
 	}
+	if err := h.checkRoots(slices.Collect(maps.Keys(byPath))); err != nil {
+		return nil, err
+	}
 	// kept counts the items of each path, from the first, that stay as they are.
 	kept := map[string]int{}
 	for _, path := range slices.Sorted(maps.Keys(byPath)) {
@@ -66,11 +73,17 @@ func (h *History) Undo(ctx context.Context, scope Scope) (*Plan, error) {
 	if slices.Contains(slices.Collect(maps.Values(p.left)), changedSince) {
 		p.remarks = append(p.remarks, "To restore such a file all the same, undo again and name it.")
 	}
+	if remark := h.sayStrays(scope, within, items); remark != "" {
+		p.remarks = append(p.remarks, remark)
+	}
 	if h.removed && slices.ContainsFunc(items, func(it *item) bool { return it.step.isApply }) {
-		p.remarks = append(p.remarks, "The worktree is gone, so only `cinch redo` can bring this work back, and only until it is evicted.")
+		p.remarks = append(p.remarks, "The worktree is gone, so this work is left only to `cinch redo` and `cinch diff`, until it is evicted.")
 	}
 	planned := maps.Clone(p.moves)
 	p.before = func(note int, changes []tree.Change) []record {
+		if p.Fails() { // then the conversation stays
+			note = 0
+		}
 		return []record{{Type: typeUndo, Note: note, Changes: stored(changes...)}}
 	}
 	p.after = func(context.Context, int, []tree.Change) error {
@@ -94,7 +107,7 @@ func (h *History) Undo(ctx context.Context, scope Scope) (*Plan, error) {
 
 // choose returns the items that an undo considers, in order.
 func (p *past) choose(scope Scope, paths limit) []*item {
-	items := p.candidates(paths)
+	items := slices.DeleteFunc(p.candidates(paths), func(it *item) bool { return scope.NoApplies && it.step.isApply })
 	var last *step
 	for _, it := range items {
 		if it.matters() {
@@ -113,9 +126,28 @@ func (p *past) choose(scope Scope, paths limit) []*item {
 	})
 	ours := map[string]bool{}
 	for _, it := range items {
-		ours[it.Path] = ours[it.Path] || p.isOpen(it)
+		ours[it.Path] = ours[it.Path] || it.isOpen()
 	}
-	return slices.DeleteFunc(items, func(it *item) bool { return ours[it.Path] && !p.isOpen(it) })
+	return slices.DeleteFunc(items, func(it *item) bool { return ours[it.Path] && !it.isOpen() })
+}
+
+// sayStrays names the other files that changed in the time that an undo covers, as by a background job.
+func (h *History) sayStrays(scope Scope, within limit, items []*item) string {
+	var names []string
+	turns, isSaid := map[int]bool{}, map[string]bool{}
+	for _, it := range items {
+		turns[it.step.turn], isSaid[it.Path] = !scope.Edit, true
+	}
+	for _, it := range h.items {
+		isCovered := turns[it.step.turn] || scope.Since != 0 && !scope.NoFiles && it.step.request >= scope.Since
+		if isCovered && it.isStray() && !isSaid[it.Path] && within.holds(it.Path) {
+			isSaid[it.Path], names = true, append(names, h.spell(it.Path))
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "Changed between calls or by another session, and restored only if you name them: " + some(names) + "."
 }
 
 // candidates are the open items, and the others of a path that is named. Those count only if
@@ -129,8 +161,8 @@ func (p *past) candidates(paths limit) (items []*item) {
 	for _, it := range p.items {
 		isNamed := named[it.Path] || it.origin == between && madeBetween[filepath.Dir(it.Path)]
 		switch {
-		case !paths.holds(it.Path) || p.isGone(it.Path):
-		case p.isOpen(it):
+		case !paths.holds(it.Path) || it.isGone:
+		case it.isOpen():
 			items, ours[it.Path] = append(items, it), true
 		case isNamed && !ours[it.Path] && it.Captured() && (it.status == pending || it.status == passed):
 			items = append(items, it)
@@ -146,7 +178,7 @@ func (p *Plan) rewind(s *store.Store, items []*item) (kept int) {
 	path := items[0].Path
 	now, _ := tree.Look(path)
 	m := move{Change: tree.Change{Path: path, Before: now, After: now}, isEdit: true}
-	isNamed := !p.history.isOpen(items[0])
+	isNamed := !items[0].isOpen()
 	for kept = len(items); kept > 0; kept-- {
 		it := items[kept-1]
 		if it.isMark() {
@@ -162,10 +194,13 @@ func (p *Plan) rewind(s *store.Store, items []*item) (kept int) {
 	}
 	uncovered := slices.IndexFunc(items, func(it *item) bool { return !it.Captured() })
 	switch {
+	case isNamed && items[0].origin == between:
+		m.remark = "named: it changed between calls, or by another session"
 	case isNamed:
-		m.remark = "named: it changed between calls, perhaps by your hand"
+		m.remark = "named: an earlier undo left it alone"
 	case uncovered >= 0 && (kept > 0 || !m.Captured()):
 		p.gaps = append(p.gaps, gapOf(items[uncovered].Change))
+		p.hasLosses = p.hasLosses || items[uncovered].matters()
 		if !m.Captured() {
 			return len(items)
 		}
@@ -179,18 +214,25 @@ func (p *Plan) rewind(s *store.Store, items []*item) (kept int) {
 }
 
 // leaveOnlyCopies spares the files that a command moved in from where no undo can put them back.
-// Such a file is older than the command, and its content was nowhere in view.
+// Such a file is older than the command, and its content is not restored elsewhere.
 func (p *Plan) leaveOnlyCopies(items []*item) {
-	const clockTick = 10 * time.Millisecond
-	known := map[store.Hash]bool{}
-	for _, it := range items {
-		known[it.Before.Hash] = true
+	isRestored, first := map[store.Hash]bool{}, map[store.Hash]*item{}
+	for _, m := range p.moves {
+		isRestored[m.After.Hash] = true
 	}
-	for _, it := range items {
-		if it.step.tookUncovered && it.After.Kind == tree.File && !known[it.After.Hash] && p.history.isOpen(it) && p.moves[it.Path] != nil {
-			if info, err := os.Lstat(it.Path); err == nil && info.ModTime().Before(it.step.time.Add(-clockTick)) {
-				p.leave(it.Path, "it may be the only copy of a file that was moved here; undo again and name it to go ahead")
-			}
+	for _, it := range slices.Backward(items) {
+		first[it.After.Hash] = it
+	}
+	for path, m := range p.moves {
+		it := first[m.Before.Hash]
+		if m.Before.Kind != tree.File || m.Before.Size == 0 || isRestored[m.Before.Hash] || it == nil || !it.isOpen() || it.origin != presumed {
+			continue
+		}
+		// A copy that keeps its times is new itself, or was written in place and left its folder as it was.
+		began := it.step.time
+		wasMoved := it.step.tookUncovered || tree.MadeBefore(path, began) && !tree.WrittenBefore(filepath.Dir(path), began)
+		if wasMoved && tree.WrittenBefore(path, began) && !tree.HasTwins(path) {
+			p.leave(path, "it may be the only copy of a file that was moved here; undo again and name it to go ahead")
 		}
 	}
 }
@@ -213,7 +255,7 @@ func undoTitle(items []*item) string {
 	for _, it := range items {
 		if label := cli.OneLine(it.step.label, 60); !seen[it.step] && it.origin != between {
 			if seen[it.step] = true; it.step.killed {
-				label += " (interrupted, so all that has changed since counts as its work)"
+				label += " (interrupted)"
 			}
 			labels = append(labels, label)
 		}
@@ -222,53 +264,4 @@ func undoTitle(items []*item) string {
 		return "Undo:"
 	}
 	return fmt.Sprintf("Undo %s:", some(labels))
-}
-
-// Redo plans to take back the last undo that is still in force, or its part in some paths.
-func (h *History) Redo(ctx context.Context, paths ...string) (*Plan, error) {
-	if len(h.undos) == 0 {
-		return nil, ErrNothing
-	}
-	s, err := store.Open(ctx, h.options.MaxBytes)
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	u, within := h.undos[len(h.undos)-1], h.limit(paths)
-	if len(paths) > 0 && !slices.ContainsFunc(u.changes, func(c tree.Change) bool { return within.holds(c.Path) }) {
-		return nil, ErrNothing
-	}
-	p := h.newPlan("Redo:")
-	p.Note = u.note
-	var considered []string
-	for _, c := range u.changes {
-		considered = append(considered, c.Path)
-		switch now, _ := tree.Look(c.Path); {
-		case !within.holds(c.Path) || now == c.Before:
-		case h.isGone(c.Path):
-			p.leave(c.Path, "its worktree has been removed")
-		case now == c.After:
-			p.propose(s, move{Change: tree.Change{Path: c.Path, Before: now, After: c.Before}})
-		default:
-			p.leave(c.Path, changedSince)
-		}
-	}
-	p.fit(slices.Values(considered), h.lastFolder)
-	planned := maps.Clone(p.moves)
-	p.before = func(int, []tree.Change) []record { return nil } // the undo's record has all that it replaces
-	p.after = func(_ context.Context, note int, made []tree.Change) error {
-		r := record{Type: typeRedo, Note: note, Changes: stored(made...)}
-		for _, c := range u.changes {
-			if _, isLeft := p.left[c.Path]; !within.holds(c.Path) || isLeft && planned[c.Path] != nil {
-				r.Rest = append(r.Rest, tree.Name(c.Path))
-			}
-		}
-		for _, it := range h.numbered(slices.Sorted(maps.Keys(u.was))) {
-			if _, isLeft := p.left[it.Path]; !isLeft && within.holds(it.Path) {
-				r.Redone = append(r.Redone, it.id)
-			}
-		}
-		return h.append(r)
-	}
-	return p, nil
 }

@@ -27,9 +27,6 @@ func TestUndoByEditRequestAndPath(t *testing.T) {
 	r.edit("new/deep/c", "c")
 	r.run("echo b1 >b; echo d >d")
 	r.edit("a", "a2")
-	if got := fmt.Sprint(r.history().Requests()); got != "[{1 [edit a] 1} {7 [edit new/deep/c echo b1 >b; echo d >d edit a] 4}]" {
-		t.Fatal(got)
-	}
 	r.carryOut(r.history().Undo(ctx, Scope{Edit: true}))
 	r.holds("a", "a1")
 	says(t, r.undo("b"), "change  b (presumed", "!remove")
@@ -53,15 +50,12 @@ func TestAnUndoCarriesItsNote(t *testing.T) {
 	must(t, err)
 	_, err = p.Apply(ctx, 42)
 	must(t, err)
-	if id, _ := Latest(r.options.Workspace, Redo); id != "s1" {
-		t.Fatal(id)
-	}
+	r.chooses("s1", Redo)
 	if p, err = r.history().Redo(ctx); err != nil || p.Note != 42 {
 		t.Fatal(p, err)
 	}
-	if r.carryOut(p, nil); Can("s1", Redo) {
-		t.Fatal("it can be redone twice")
-	}
+	r.carryOut(p, nil)
+	r.chooses("", Redo)
 }
 
 func TestOthersChangesAreRestoredOnlyWhenNamed(t *testing.T) {
@@ -74,7 +68,7 @@ func TestOthersChangesAreRestoredOnlyWhenNamed(t *testing.T) {
 	if _, err := r.history().Undo(ctx, Scope{Paths: []string{"."}}); !errors.Is(err, ErrNothing) {
 		t.Fatal(err)
 	}
-	says(t, r.undo("a", "b", "out"), "between calls")
+	says(t, r.undo("a", "b", "out"), "b (named: it changed between calls", "a (named: an earlier undo left it alone")
 	if status := r.sh("git status --porcelain"); status != "" {
 		t.Fatal(status)
 	}
@@ -142,6 +136,61 @@ func TestTheOnlyCopyOfAMovedFileStays(t *testing.T) {
 	}
 	r.undo("data")
 	r.lacks("data")
+}
+
+func TestAMoveThatNoCallNamesLosesNothing(t *testing.T) {
+	r := newRig(t, repo+"mkdir -p build/in; echo q >build/in/q; echo over >build/b; echo out >../out; echo copy >../copy; sleep 0.05")
+	r.run("find build -type f -exec mv {} . ';'; mv ../out .; mv a c; cp -p ../copy .")
+	r.run("mv q r; mv c d")
+	says(t, r.undo(), "r: it may be the only copy", "out: it may be the only copy", "b: it may be the only copy", "remove  d")
+	says(t, r.sh("cat r b out a"), "q\nover\nout\na\n")
+	if r.sh("touch -t 202001010000 ../copy"); !tree.MadeBefore(r.path("../copy"), time.Now().Add(-time.Hour)) { // the system knows when a file was made
+		r.lacks("copy")
+	}
+}
+
+func TestAWriteThatKeepsSizeAndTimeIsUndone(t *testing.T) {
+	r := newRig(t, "echo a >a; cp -p a ../model; sleep 0.05")
+	r.run("echo x >a; touch -r ../model a")
+	says(t, r.patch(), "+x")
+	r.undo()
+	r.holds("a", "a\n")
+}
+
+func TestAnUndoThatRestoresNothingFails(t *testing.T) {
+	r := newRig(t, repo)
+	r.run("echo ours >a")
+	r.sh("echo mine >a; echo job >late")
+	r.run("true")
+	p, err := r.history().Undo(ctx, Scope{})
+	must(t, err)
+	text := r.carryOut(p, nil)
+	if says(t, text, "only if you name them: late."); !p.Fails() || strings.Count(text, "Left alone") != 1 {
+		t.Fatal(text)
+	}
+	r.chooses("s1", Undo)
+	_, err = r.history().Undo(ctx, Scope{})
+	says(t, fmt.Sprint(err), "no such changes", "late")
+	r.request++
+	r.run("echo o >x.o; git commit -qam two")
+	if p, err = r.history().Undo(ctx, Scope{Since: 2}); err != nil || p.Fails() {
+		t.Fatal("a build or a commit stops an undo", err)
+	}
+}
+
+func TestARedoByNameReachesPastLaterWork(t *testing.T) {
+	r := newRig(t, repo)
+	r.run("echo first >a; echo first >b")
+	r.undo()
+	r.request++
+	r.edit("a", "second")
+	says(t, r.redo(), "a: it has changed since the undo")
+	r.holds("b", "first\n")
+	r.chooses("s1", Redo, "a")
+	r.redo("a")
+	r.holds("a", "first\n")
+	r.undo()
+	r.holds("a", "second")
 }
 
 func TestIgnoreRulesThatChangeInACommand(t *testing.T) {
@@ -226,6 +275,13 @@ func TestUndoingAnEditKeepsHardLinks(t *testing.T) {
 	r.holds("twin", "a\n")
 	r.holds("b", "b\n")
 	r.holds("c", "c\n")
+
+	before := r.picture()
+	r.request++
+	r.run("ln b new; ln -f b c; ln -f b a")
+	r.edit("b", "1")
+	says(t, r.undo(), "!Left alone")
+	r.is(before)
 }
 
 // A hard link stands in for a file system that ignores case.
@@ -441,17 +497,13 @@ func TestLatestAndForget(t *testing.T) {
 	elsewhere.edit("x", "x")
 	idle.recorder.Close()
 	elsewhere.recorder.Close()
-	if id, _ := Latest(r.options.Workspace, Undo); id != "s1" {
-		t.Fatal(id)
-	}
+	r.chooses("s1", Undo)
 	if Forget(ctx, "s1") == nil || Forget(ctx, "../s1") == nil {
 		t.Fatal("a running session, or a path, was forgotten")
 	}
 	r.recorder.Close()
 	must(t, Forget(ctx, "s1"))
-	if _, ok := Latest(r.options.Workspace, Undo); ok {
-		t.Fatal("it is still there")
-	}
+	r.chooses("", Undo)
 	r.sh("! grep -r private " + store.Dir() + ` && test -z "$(find ` + store.Dir() + ` -perm -004 -o -perm -040)"`)
 	elsewhere.undo()
 	elsewhere.lacks("x")

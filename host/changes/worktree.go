@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,8 +26,6 @@ type Worktree struct {
 	Origin, Dir string
 	// Path is its top.
 	Path, Branch string
-	// Removed means that it is no longer there.
-	Removed bool
 }
 
 // A checkout is the ledger's record of a worktree.
@@ -38,9 +37,29 @@ type checkout struct {
 	Branch string    `json:"branch"`
 	// Start is the commit that it began at, if there was one.
 	Start string `json:"start,omitempty"`
-	// Base is its tree before any work, with the local changes that were Copied.
-	Base   store.Hash  `json:"base"`
-	Copied []tree.Name `json:"copied,omitempty"`
+	// Base is its tree before any work. It is not set until the worktree is made.
+	Base store.Hash `json:"base,omitzero"`
+	// Copied leads from the start to the base: the user's uncommitted work and ignored config.
+	Copied []change `json:"copied,omitempty"`
+}
+
+// markName is that of a file among a worktree's own git data, which git removes with it.
+const markName = "cinch-session"
+
+func isMarked(gitDir string) bool {
+	_, err := os.Lstat(filepath.Join(gitDir, markName))
+	return err == nil
+}
+
+func (c *checkout) isMade() bool { return c.Base != store.Hash{} }
+
+// isThere reports whether the path is still this very worktree. It may be while the main checkout is away.
+func (c *checkout) isThere() bool {
+	if repo, ok := git.At(string(c.Path)); ok {
+		return c.isMade() && isMarked(repo.Dir)
+	}
+	_, err := os.Lstat(filepath.Join(string(c.Path), ".git"))
+	return c.isMade() && err == nil && !workspace.IsFolder(string(c.Main))
 }
 
 func (c *checkout) base() tree.Tree { return tree.At(string(c.Path), c.Base) }
@@ -48,27 +67,35 @@ func (c *checkout) base() tree.Tree { return tree.At(string(c.Path), c.Base) }
 // copiedPins keep in view what the main checkout tracks, and the worktree does not yet.
 func (c *checkout) copiedPins() tree.Pins {
 	pins := tree.Pins{}
-	for _, path := range c.Copied {
-		pins.Add(string(path), tree.PinEntry)
+	for _, copied := range c.Copied {
+		pins.Add(string(copied.Path), tree.PinEntry)
 	}
 	return pins
 }
 
 func worktreePath(l ledger) string { return filepath.Join(workspace.Real(xdg.Worktrees()), string(l)) }
 
-// WorktreeOf returns a session's worktree, if it ever had one.
+// ownerOf returns the session in whose worktree a folder lies, or "".
+func ownerOf(dir string) ledger {
+	rel, ok := workspace.Below(worktreePath(""), dir)
+	if name, _, _ := strings.Cut(rel, "/"); ok && name != "." {
+		return ledger(name)
+	}
+	return ""
+}
+
+// WorktreeOf returns a session's worktree, if it has one now.
 func WorktreeOf(session string) (Worktree, bool) {
 	if l, err := ledgerOf(session); err == nil {
-		if p, err := l.read(); err == nil && p.worktree != nil {
-			return p.describeWorktree(), true
+		if p, err := l.read(); err == nil && p.hasWorktree() {
+			return p.worktree.describe(), true
 		}
 	}
 	return Worktree{}, false
 }
 
-func (p *past) describeWorktree() Worktree {
-	c := p.worktree
-	return Worktree{Origin: moved(string(c.Dir), c.Path, c.Main), Dir: string(c.Dir), Path: string(c.Path), Branch: c.Branch, Removed: !p.can(Apply)}
+func (c *checkout) describe() Worktree {
+	return Worktree{Origin: moved(string(c.Dir), c.Path, c.Main), Dir: string(c.Dir), Path: string(c.Path), Branch: c.Branch}
 }
 
 func repoOf(ws workspace.Workspace) (git.Repo, error) {
@@ -105,47 +132,112 @@ func localChanges(ctx context.Context, repo git.Repo) (names []string, err error
 }
 
 // CreateWorktree makes the options' session a worktree on a new branch, from the HEAD of
-// their workspace. If it fails, it leaves nothing behind.
-func CreateWorktree(ctx context.Context, options Options, copyLocal bool) (_ Worktree, err error) {
-	l, err := ledgerOf(options.Session)
+// their workspace. It is given copies of the ignored files, and perhaps of the local changes.
+// If it fails, it leaves nothing behind.
+func CreateWorktree(ctx context.Context, options Options, copyLocal bool, ignored ...string) (Worktree, error) {
+	repo, err := repoOf(options.Workspace)
 	if err != nil {
 		return Worktree{}, err
 	}
-	repo, err := repoOf(options.Workspace)
+	c := &checkout{Main: tree.Name(repo.Root), Start: repo.Resolve(ctx, "HEAD")}
+	return c.create(ctx, options, func() (err error) {
+		var names []string
+		if copyLocal {
+			if names, err = localChanges(ctx, repo); err != nil {
+				return err
+			}
+		}
+		for _, path := range ignored {
+			if name, ok := workspace.Below(repo.Root, path); ok && !slices.Contains(names, name) && c.isPlain(name) {
+				names = append(names, name)
+			}
+		}
+		if err := c.copyIn(ctx, options, names); err != nil {
+			return err
+		}
+		err = c.captureBase(ctx, options, true)
+		if full, ok := errors.AsType[errFull](err); ok {
+			(&room{limit: options.MaxBytes}).make(ctx, full)
+			err = c.captureBase(ctx, options, false)
+		}
+		return err
+	})
+}
+
+// ErrNoWorktree means that a folder is in no session's worktree.
+var ErrNoWorktree = errors.New("there is no such worktree")
+
+// ForkWorktree makes the options' session a worktree with the base and the files of the one
+// that holds dir. It fails with [ErrNoWorktree] if that is gone.
+func ForkWorktree(ctx context.Context, options Options, dir string) (Worktree, error) {
+	original, err := open(ctx, options, ownerOf(dir))
+	if err != nil || !original.hasWorktree() {
+		return Worktree{}, cmp.Or(err, ErrNoWorktree)
+	}
+	w := original.worktree
+	c := &checkout{Main: w.Main, Start: w.Start}
+	options.Workspace.Dir = w.describe().Origin
+	return c.create(ctx, options, func() error {
+		s, err := store.Open(ctx, options.MaxBytes)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		theirs, _, err := original.worktreeChanges(ctx, s)
+		if err != nil {
+			return err
+		}
+		fresh, _, err := tree.Scan{}.Run(ctx, s, string(c.Path), tree.Tree{})
+		if err != nil {
+			return err
+		}
+		changes, err := fresh.Diff(s, tree.At(fresh.Root, theirs.Hash()))
+		changes = slices.DeleteFunc(changes, func(c tree.Change) bool { return !c.Captured() })
+		tree.Sort(changes)
+		for path, failure := range tree.Write(ctx, s, changes, nil) {
+			err = fmt.Errorf("%s could not be copied: %w", workspace.Spell(path), failure)
+		}
+		for _, copied := range w.Copied {
+			copied.Path = tree.Name(moved(string(copied.Path), w.Path, c.Path))
+			c.Copied = append(c.Copied, copied)
+		}
+		c.Base = w.Base
+		return errors.Join(err, os.MkdirAll(string(c.Dir), 0o777))
+	})
+}
+
+// create checks the start out, and has fill do the rest and set the base. The ledger names the
+// worktree from the first, so that what a kill leaves behind can be found.
+func (c *checkout) create(ctx context.Context, options Options, fill func() error) (Worktree, error) {
+	l, err := ledgerOf(options.Session)
 	if err != nil {
 		return Worktree{}, err
 	}
 	if err := os.MkdirAll(xdg.Worktrees(), 0o700); err != nil {
 		return Worktree{}, err
 	}
-	c := &checkout{Main: tree.Name(repo.Root), Path: tree.Name(worktreePath(l)), Branch: "cinch/" + string(l), Start: repo.Resolve(ctx, "HEAD")}
+	clearAbandoned(ctx, options)
+	lock, _, err := l.takeOver(ctx, options)
+	if err != nil {
+		return Worktree{}, err
+	}
+	defer lock.Close()
+	repo, ok := git.At(string(c.Main))
+	c.Path, c.Branch = tree.Name(worktreePath(l)), "cinch/"+string(l)
 	c.Dir = tree.Name(moved(options.Workspace.Dir, c.Main, c.Path))
-	if _, err := os.Lstat(string(c.Path)); err == nil || repo.Resolve(ctx, "refs/heads/"+c.Branch) != "" {
-		return Worktree{}, fmt.Errorf("the worktree %s or its branch %s is there already", c.Path, c.Branch)
+	if !ok {
+		return Worktree{}, fmt.Errorf("%s is no longer a repository", c.Main)
+	} else if _, err := os.Lstat(string(c.Path)); err == nil || c.tip(ctx) != "" {
+		return Worktree{}, fmt.Errorf("the folder %s or the branch %s is there already", c.Path, c.Branch)
 	}
-	defer func() {
-		if err != nil {
+	save := func() error { return l.append(options.Workspace.Dir, record{Type: typeWorktree, Worktree: c}) }
+	for _, do := range []func() error{save, func() error { return c.checkOut(ctx, repo) }, fill, save} {
+		if err := do(); err != nil {
 			_ = c.remove(context.WithoutCancel(ctx), c.Start)
-			err = fmt.Errorf("no worktree was made: %w", err)
-		}
-	}()
-	if err := c.checkOut(ctx, repo); err != nil {
-		return Worktree{}, err
-	}
-	if copyLocal {
-		if err := c.copyLocal(ctx, repo); err != nil {
-			return Worktree{}, err
+			return Worktree{}, fmt.Errorf("no worktree was made: %w", err)
 		}
 	}
-	if err := os.MkdirAll(string(c.Dir), 0o777); err != nil {
-		return Worktree{}, err
-	}
-	err = c.record(ctx, l, options, true)
-	if full, ok := errors.AsType[errFull](err); ok {
-		(&room{limit: options.MaxBytes}).make(ctx, full)
-		err = c.record(ctx, l, options, false)
-	}
-	return (&past{worktree: c}).describeWorktree(), err
+	return c.describe(), nil
 }
 
 // amongWorktrees keeps other processes out: git fails if it meets a worktree that is half made.
@@ -164,6 +256,9 @@ func (c *checkout) checkOut(ctx context.Context, repo git.Repo) error {
 		added, err = repo.AddWorktree(ctx, string(c.Path), c.Branch, c.Start)
 		return err
 	})
+	if err == nil {
+		err = os.WriteFile(filepath.Join(added.Dir, markName), nil, 0o666)
+	}
 	if err != nil || c.Start == "" {
 		return err
 	}
@@ -174,13 +269,27 @@ func (c *checkout) checkOut(ctx context.Context, repo git.Repo) error {
 	return err
 }
 
-// copyLocal gives each changed path the state that it has in the main checkout.
-func (c *checkout) copyLocal(ctx context.Context, repo git.Repo) error {
-	names, err := localChanges(ctx, repo)
+// isPlain reports whether no link is on the way to a name in the worktree.
+func (c *checkout) isPlain(name string) bool {
+	return workspace.Path{Real: filepath.Join(string(c.Path), name)}.Verify() == nil
+}
+
+// copyIn gives each name the state that it has in the main checkout.
+func (c *checkout) copyIn(ctx context.Context, options Options, names []string) error {
+	s, err := store.Open(ctx, options.MaxBytes)
 	if err != nil {
 		return err
 	}
-	from, err := os.OpenRoot(repo.Root)
+	defer s.Close()
+	for _, name := range names {
+		path := filepath.Join(string(c.Path), name)
+		before, err := tree.Capture(s, path)
+		if err != nil {
+			return err
+		}
+		c.Copied = append(c.Copied, change{Path: tree.Name(path), Before: before})
+	}
+	from, err := os.OpenRoot(string(c.Main))
 	if err != nil {
 		return err
 	}
@@ -191,7 +300,7 @@ func (c *checkout) copyLocal(ctx context.Context, repo git.Repo) error {
 	}
 	defer to.Close()
 	for _, name := range names {
-		if (workspace.Path{Real: filepath.Join(to.Name(), name)}).Verify() == nil {
+		if c.isPlain(name) {
 			for dir := name; to.Remove(dir) == nil; {
 				dir = filepath.Dir(dir)
 			}
@@ -201,9 +310,8 @@ func (c *checkout) copyLocal(ctx context.Context, repo git.Repo) error {
 		if err := copyEntry(from, to, name); err != nil {
 			return fmt.Errorf("%s could not be copied: %w", workspace.Spell(name), workspace.Cause(err))
 		}
-		c.Copied = append(c.Copied, tree.Name(filepath.Join(string(c.Path), name)))
 	}
-	return nil
+	return os.MkdirAll(string(c.Dir), 0o777)
 }
 
 func copyEntry(from, to *os.Root, name string) error {
@@ -230,8 +338,8 @@ func copyEntry(from, to *os.Root, name string) error {
 	return errors.Join(err, file.Chmod(info.Mode().Perm()), file.Close())
 }
 
-// record captures the base, which also serves as the session's first checkpoint.
-func (c *checkout) record(ctx context.Context, l ledger, options Options, mayEvict bool) error {
+// captureBase also serves as the session's first checkpoint.
+func (c *checkout) captureBase(ctx context.Context, options Options, mayEvict bool) error {
 	s, err := store.Open(ctx, options.MaxBytes)
 	if err != nil {
 		return err
@@ -245,7 +353,15 @@ func (c *checkout) record(ctx context.Context, l ledger, options Options, mayEvi
 	}
 	c.Base = base.Hash()
 	saveLatest(base)
-	return l.append(options.Workspace.Dir, record{Type: typeWorktree, Worktree: c})
+	for i, copied := range c.Copied {
+		c.Copied[i].After, _ = base.Lookup(s, string(copied.Path))
+	}
+	return nil
+}
+
+// tip returns the branch's last commit, or "".
+func (c *checkout) tip(ctx context.Context) string {
+	return git.Repo{Root: string(c.Main)}.Resolve(ctx, "refs/heads/"+c.Branch)
 }
 
 // remove deletes the worktree whatever it holds, and its branch if that is still at tip.
@@ -261,7 +377,7 @@ func (c *checkout) remove(ctx context.Context, tip string) error {
 			}
 		}
 		_ = os.Remove(latestFile(string(c.Path)))
-		if tip != "" && repo.Resolve(ctx, "refs/heads/"+c.Branch) == tip {
+		if tip != "" && c.tip(ctx) == tip {
 			_, err = repo.Run(ctx, "branch", "--quiet", "-D", c.Branch) // which git refuses if it is checked out elsewhere
 		}
 		return err

@@ -3,6 +3,7 @@
 package changes
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -28,6 +29,11 @@ func (r *rig) apply(paths ...string) string {
 	return r.carryOut(r.history().Apply(ctx, ApplyOptions{Paths: paths}))
 }
 
+func (r *rig) resolve(paths ...string) string {
+	r.t.Helper()
+	return r.carryOut(r.history().Apply(ctx, ApplyOptions{Paths: paths, Resolved: true}))
+}
+
 func (r *rig) hasNoWorktree() {
 	r.t.Helper()
 	if out := r.sh("git worktree list | tail -n +2; git branch --list 'cinch/*'; ls " + xdg.Worktrees()); out != "" {
@@ -50,7 +56,7 @@ func TestAWorktreeFromStartToEnd(t *testing.T) {
 	w.recorder.Close()
 	r.is(before)
 	says(t, r.patch(), "+agent", "b/new", "+by an edit", "!local", "!untracked", "!build")
-	if id, _ := Latest(r.options.Workspace, Apply); id != "s1" || Forget(ctx, "s1") == nil {
+	if id := r.latest(Apply); id != "s1" || Forget(ctx, "s1") == nil {
 		t.Fatal(id)
 	}
 
@@ -59,15 +65,15 @@ func TestAWorktreeFromStartToEnd(t *testing.T) {
 	says(t, r.apply(), "n (merged", "with the ignored build, n.o", "whose last commit was")
 	says(t, r.sh("cat n new made.o; test -x a"), "local\n", "agent\n", "later\nnew\nby an edit")
 	r.hasNoWorktree()
-	if tree, _ := WorktreeOf("s1"); !tree.Removed || tree.Origin != r.dir || r.sh(state) != gitBefore {
+	if tree, isThere := WorktreeOf("s1"); isThere || r.sh(state) != gitBefore {
 		t.Fatal(tree, r.sh(state))
 	}
 	after := r.picture()
 	says(t, r.patch(), "+++ b/new")
 	r.undo()
-	if r.is(before); Can("s1", Undo) {
-		t.Fatal("the removed worktree is still to be undone")
-	}
+	r.is(before)
+	r.chooses("", Undo)
+	says(t, r.patch(), "+++ b/new")
 	r.redo()
 	r.is(after)
 }
@@ -100,11 +106,16 @@ func TestAConflictLosesNothing(t *testing.T) {
 		t.Fatal(got)
 	}
 	r.sh("echo merged >a; echo theirs >both")
-	says(t, r.carryOut(r.history().Apply(ctx, ApplyOptions{Paths: []string{"a", "b", "big"}, Resolved: true})), "big: over", "!conflict")
+	for _, name := range []string{".", "typo"} {
+		_, err := r.history().Apply(ctx, ApplyOptions{Paths: []string{"a", name}, Resolved: true})
+		says(t, fmt.Sprint(err), "name each file")
+	}
+	says(t, r.resolve("a", "b", "big"), "keep    a (resolved", "keep    b (resolved", "big: over", "!conflict")
 	w.sh("cp big " + r.dir)
 	says(t, r.apply(), "Removed")
 	r.holds("a", "merged\n")
 	r.holds("b", "ours\n")
+	says(t, r.patch("a"), "-a\n+theirs")
 }
 
 func TestApplyKeepsTheCheckoutsLineEnds(t *testing.T) {
@@ -229,4 +240,136 @@ func TestTwentyWorktreesAtOnce(t *testing.T) {
 	group.Wait()
 	says(t, r.sh("cat new* | grep -c local"), "20")
 	r.hasNoWorktree()
+}
+
+func TestAWorktreeRemovedByHandStaysRemoved(t *testing.T) {
+	for _, then := range []string{"", "mkdir $W; echo b >$W/b", "git worktree add -q --detach $W"} {
+		r := newRig(t, repo)
+		before, w := r.picture(), r.worktree(false)
+		w.run("rm b")
+		w.recorder.Close()
+		r.sh("W=" + w.dir + "; git worktree remove --force $W; git branch -qD cinch/s1;" + then)
+		_, undoErr := r.history().Undo(ctx, Scope{})
+		_, applyErr := r.history().Apply(ctx, ApplyOptions{})
+		if _, isThere := WorktreeOf("s1"); isThere || !errors.Is(undoErr, ErrNothing) || applyErr == nil {
+			t.Fatal(then, undoErr, applyErr)
+		}
+		says(t, r.patch(), "--- a/b\n")
+		r.is(before)
+	}
+}
+
+func TestDiscardedWorkCanBeHadBack(t *testing.T) {
+	r := newRig(t, repo)
+	before, w := r.picture(), r.worktree(false)
+	w.run(`echo more >>a; git commit -qam work; printf '\0' >image; echo key >.env`)
+	if _, err := r.history().Discard(ctx); !errors.Is(err, errBusy) {
+		t.Fatal(err)
+	}
+	w.recorder.Close()
+	w.sh("echo hand >hand")
+	says(t, r.carryOut(r.history().Discard(ctx)), "drop    a", "drop    hand", "not covered: image, .env.", "whose last commit was")
+	r.hasNoWorktree()
+	r.is(before)
+	r.chooses("", Diff)
+	must(t, sweep(ctx))
+	must(t, os.WriteFile(r.path("../patch"), []byte(r.patch()), 0o600))
+	says(t, r.sh("git apply ../patch; cat a hand"), "a\nmore\nhand\n")
+}
+
+func TestASecondWorktreeStartsAfresh(t *testing.T) {
+	r := newRig(t, repo)
+	w := r.worktree(false)
+	w.run("echo first >>a; echo n >n")
+	w.recorder.Close()
+	r.apply()
+	w = r.worktree(false)
+	w.sh("echo k >k")
+	says(t, r.apply(), "Removed", "!Left alone")
+	r.sh("git add -A; git commit -qm two; echo mine >>a")
+	w = r.worktree(true)
+	w.sh("echo second >>a")
+	says(t, r.apply(), "Removed", "!Left alone")
+	says(t, r.sh("cat a n k"), "a\nfirst\nmine\nsecond\nn\nk\n")
+}
+
+func TestATidyAgentCostsNoUncommittedWork(t *testing.T) {
+	for _, tidy := range []string{"git stash -qu", "git reset -q --hard; git clean -qfdx"} {
+		r := newRig(t, lines+"echo mine >>a; rm b; mkdir d; echo u >d/u; sed -i.o s/^1$/mine/ n; chmod +x .gitignore")
+		before, w := r.picture(), r.worktree(true)
+		w.sh(tidy + "; sed -i.o s/^9$/agent/ n")
+		text := r.apply()
+		for _, name := range []string{"a", "b", "d/u", "n", ".gitignore"} {
+			says(t, text, "  "+name+": conflict: the session took back")
+		}
+		r.is(before)
+		r.resolve("a", "b", "d/u", "n", ".gitignore")
+		r.is(before)
+		r.hasNoWorktree()
+	}
+}
+
+func TestIgnoredConfigIsPartOfTheBase(t *testing.T) {
+	r := newRig(t, repo+"mkdir build; echo 1 >build/rules; echo 1 >.env")
+	made, err := CreateWorktree(ctx, r.options, false, r.path("build/rules"), r.path(".env"))
+	must(t, err)
+	w := rigIn(t, made.Dir, "s1")
+	w.edit("build/rules", "2\n")
+	w.recorder.Close()
+	says(t, r.apply(), "change  build/rules", "Removed", "!.env")
+}
+
+func TestWhatTheWorktreeMergedInIsNotItsWork(t *testing.T) {
+	for _, crlf := range []string{"false", "true"} {
+		r := newRig(t, lines+"git config core.autocrlf "+crlf)
+		w := r.worktree(false)
+		r.sh("sed -i.o s/^20$/main/ n; mkdir d; echo d >d/new; git add -A; git commit -qm three")
+		w.sh("sed -i.o s/^5/agent/ n; rm b; git commit -qam work; git merge -q main -m merge")
+		r.sh("sed -i.o s/main/later/ n; git rm -q d/new")
+		says(t, r.apply(), "Removed", "!Left alone")
+		says(t, r.sh("cat n"), "\nagent\n", "\nlater\n")
+		r.lacks("d")
+		r.lacks("b")
+	}
+}
+
+func TestCommitsThatTheFilesLackAreNotTakenBack(t *testing.T) {
+	r := newRig(t, lines)
+	w := r.worktree(false)
+	r.sh("sed -i.o s/^20$/main/ n; echo main >a; git commit -qam three")
+	w.sh("sed -i.o s/^5$/agent/ n; git reset -q main")
+	r.apply()
+	says(t, r.sh("cat a n"), "main\n1\n", "agent", "19\nmain")
+}
+
+func TestAForkHasTheSameFiles(t *testing.T) {
+	r := newRig(t, repo+"echo mine >>a")
+	w := r.worktree(true)
+	w.sh("rm b; mkdir d; echo work >d/w")
+	fork := r.other("s2")
+	made, err := ForkWorktree(ctx, fork.options, w.dir)
+	must(t, err)
+	samePicture(t, pictureOf(t, made.Dir), w.picture())
+	if fork.patch() != r.patch() {
+		t.Fatal(fork.patch())
+	}
+	r.carryOut(r.history().Discard(ctx))
+	says(t, fork.apply(), "Removed")
+	says(t, r.sh("cat a d/w"), "a\nmine\nwork\n")
+	if _, err := ForkWorktree(ctx, r.other("s3").options, w.dir); !errors.Is(err, ErrNoWorktree) {
+		t.Fatal(err)
+	}
+}
+
+func TestAbandonedWorktreesAreCleared(t *testing.T) {
+	r := newRig(t, repo)
+	r.other("half").worktree(false)
+	r.other("idle").worktree(false)
+	r.other("work").worktree(false).sh("echo work >a")
+	r.other("young").worktree(false)
+	r.sh("cd " + ledgerFolder() + `; sed -i.o '$d' half.jsonl; sed -i.o 's/"time":"..../"time":"2001/' idle.jsonl work.jsonl`)
+	r.worktree(false)
+	if left := r.sh("git branch --list 'cinch/*' --format '%(refname:short)'; ls " + xdg.Worktrees()); left != "cinch/s1\ncinch/work\ncinch/young\ns1\nwork\nyoung\n" {
+		t.Fatal(left)
+	}
 }

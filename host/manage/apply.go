@@ -67,8 +67,8 @@ both sides, and the status is 1. Once all is applied, the worktree is removed.`,
 			if err != nil {
 				return err
 			}
-			_, isRunning := history.Running(t.id)
-			options.Paths, options.Keep = t.paths, options.Keep || isRunning
+			options.Paths = t.paths
+			_, options.IsRunning = history.Running(t.id)
 			plan, err := past.Apply(cmd.Context(), options)
 			if err != nil {
 				return fmt.Errorf("cannot apply the session %s: %w", t.id, err)
@@ -79,8 +79,36 @@ both sides, and the status is 1. Once all is applied, the worktree is removed.`,
 			return cli.Exit{Status: cli.Failed}
 		},
 	}
-	cmd.Flags().BoolVar(&options.Resolved, "resolved", false, "you have merged the conflicts in the PATHs yourself")
+	cmd.Flags().BoolVar(&options.Resolved, "resolved", false, "you have merged the conflicts in the files that you name")
 	cmd.Flags().BoolVar(&options.Keep, "keep", false, "keep the worktree")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	return cmd
+}
+
+func discardCommand() *cobra.Command {
+	var yes bool
+	cmd := &cobra.Command{
+		Use: "discard [ID]", Short: "Remove a session's worktree and branch, without applying them", Args: cobra.MaximumNArgs(1), PreRunE: forUsersOnly,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			t, err := newTarget(cmd, args)
+			if err != nil {
+				return err
+			} else if len(t.paths) > 0 {
+				return cli.Usagef("discard takes no paths; to drop a part of the work, undo it")
+			}
+			past, err := t.open(cmd.Context(), changes.Apply, "discard")
+			if err != nil {
+				return err
+			} else if _, isRunning := history.Running(t.id); isRunning {
+				return fmt.Errorf("the session %s is still running; end it with: cinch stop %[1]s", t.id)
+			}
+			plan, err := past.Discard(cmd.Context())
+			if err != nil {
+				return fmt.Errorf("cannot discard the session %s: %w", t.id, err)
+			}
+			return step{target: t, plan: plan, question: "Discard this?", yes: yes}.take(cmd.Context())
+		},
+	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	return cmd
 }

@@ -21,7 +21,7 @@ import (
 
 // Commands returns those for the root of the command line.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{sessionsCommand(), attachCommand(), sendCommand(), stopCommand(), undoCommand(), redoCommand(), diffCommand(), applyCommand()}
+	return []*cobra.Command{sessionsCommand(), attachCommand(), sendCommand(), stopCommand(), undoCommand(), redoCommand(), diffCommand(), applyCommand(), discardCommand()}
 }
 
 // pick returns the session that the arguments name, or else the workspace's latest of a kind.

@@ -46,15 +46,19 @@ func newTarget(cmd *cobra.Command, args []string) (t target, err error) {
 	return t, err
 }
 
-// open falls back on the workspace's latest session that has something for an action.
+// open falls back on the session with the newest change for an action.
 func (t *target) open(ctx context.Context, action changes.Action, verb string) (*changes.History, error) {
+	options := changes.Options{Workspace: t.ws, MaxBytes: t.settings.Limits.CheckpointBytes(), Notice: cli.Notice}
 	if t.id == "" {
 		var ok bool
-		if t.id, ok = changes.Latest(t.ws, action, t.paths...); !ok {
+		if t.id, ok = changes.Latest(ctx, options, action, t.paths...); !ok && len(t.paths) > 0 {
+			return nil, fmt.Errorf("no session of this workspace has anything to %s in those paths", verb)
+		} else if !ok {
 			return nil, fmt.Errorf("no session of this workspace has anything to %s", verb)
 		}
 	}
-	return changes.Open(ctx, changes.Options{Workspace: t.ws, Session: t.id, MaxBytes: t.settings.Limits.CheckpointBytes(), Notice: cli.Notice})
+	options.Session = t.id
+	return changes.Open(ctx, options)
 }
 
 // openAtRest also returns the main agent, and refuses while that may be writing.
@@ -81,9 +85,14 @@ type step struct {
 	rewind              *event.Rewind
 	rewinding, question string
 	yes                 bool
+	// needsFiles keeps the conversation, and fails, if the plan does.
+	needsFiles bool
 }
 
 func (s step) take(ctx context.Context) error {
+	if s.fails() {
+		s.rewinding = ""
+	}
 	if err := cli.Println(strings.TrimSpace("Session " + s.id + "\n" + strings.TrimSpace(s.plan.Preview()+"\n"+s.rewinding))); err != nil {
 		return err
 	}
@@ -91,7 +100,9 @@ func (s step) take(ctx context.Context) error {
 		return errors.New("nothing was changed; answer y, or pass --yes")
 	}
 	report, err := s.plan.Apply(ctx, cmp.Or(s.rewind, &event.Rewind{}).Request)
-	if err == nil && s.rewind != nil {
+	if err == nil && s.fails() {
+		err = errors.New("no file was restored, and the conversation stays as it is")
+	} else if err == nil && s.rewind != nil {
 		err = amend(ctx, s.id, event.Event{Type: event.TypeRewind, Rewind: s.rewind})
 	}
 	if report != "" {
@@ -99,3 +110,5 @@ func (s step) take(ctx context.Context) error {
 	}
 	return err
 }
+
+func (s step) fails() bool { return s.needsFiles && s.plan.Fails() }

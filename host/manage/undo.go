@@ -30,7 +30,8 @@ func undoCommand() *cobra.Command {
 from there on. It shows what it would do first, and leaves alone any file that
 has been changed since. Run it again to go further back, or 'cinch redo' to return.
 
-With --edit or paths, the conversation stays.`,
+With --edit or paths, the conversation stays. So it does if no file can be restored,
+and then the status is 1.`,
 		PreRunE: forUsersOnly,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			t, err := newTarget(cmd, args)
@@ -71,11 +72,11 @@ func (u undo) run(ctx context.Context, t target) (err error) {
 	}
 	plan, err := past.Undo(ctx, scope)
 	if errors.Is(err, changes.ErrNothing) {
-		return fmt.Errorf("the session %s has no such changes to undo; --conversation takes back a request that made none", t.id)
+		return fmt.Errorf("in the session %s, %w\n--conversation takes back a request that changed no files", t.id, err)
 	} else if err != nil {
 		return err
 	}
-	step := step{target: t, plan: plan, question: "Undo this?", yes: u.yes}
+	step := step{target: t, plan: plan, question: "Undo this?", yes: u.yes, needsFiles: true}
 	request := cmp.Or(scope.Since, plan.Request)
 	if at := slices.IndexFunc(main.Requests, func(r event.Request) bool { return r.Seq == request }); at >= 0 && !keepsDialogue {
 		step.rewind = &event.Rewind{Request: request}

@@ -23,6 +23,27 @@ func (r Repo) Resolve(ctx context.Context, revision string) string {
 	return strings.TrimSpace(id)
 }
 
+// MergeBase returns the latest commit that two revisions both reach, or "" if there is none.
+func (r Repo) MergeBase(ctx context.Context, a, b string) string {
+	id, _ := r.Run(ctx, "merge-base", a, b)
+	return strings.TrimSpace(id)
+}
+
+// An Entry is a file in a commit, as git spells it. The mode of one that is absent is 000000.
+type Entry struct{ Mode, ID string }
+
+// Changed returns, by name, the entries of a commit that differ in an earlier one.
+func (r Repo) Changed(ctx context.Context, earlier, commit string) (map[string]Entry, error) {
+	listing, err := r.Run(ctx, "diff-tree", "-r", "-z", "--no-renames", earlier, commit, "--")
+	entries := map[string]Entry{}
+	for fields := strings.Split(listing, "\x00"); len(fields) >= 2; fields = fields[2:] {
+		if head := strings.Fields(fields[0]); len(head) == 5 { // :MODE MODE ID ID STATUS
+			entries[fields[1]] = Entry{Mode: head[1], ID: head[3]}
+		}
+	}
+	return entries, err
+}
+
 // Blobs returns the ids of the files in a commit, or none if git cannot say.
 func (r Repo) Blobs(ctx context.Context, commit string) map[string]bool {
 	listing, _ := r.Run(ctx, "--no-replace-objects", "ls-tree", "-r", "-z", commit)

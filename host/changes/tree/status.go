@@ -9,7 +9,7 @@ import (
 type status struct {
 	mode              fs.FileMode
 	size              int64
-	inode             uint64
+	inode, links      uint64
 	modified, changed int64
 }
 
@@ -19,13 +19,7 @@ func (s status) stamp() uint64 {
 }
 
 // isYoung reports whether a write after now could leave the times as they are.
-func (s status) isYoung(now time.Time) bool {
-	tick := 25 * time.Millisecond
-	if s.changed%int64(10*time.Millisecond) == 0 { // FAT counts in steps of two seconds
-		tick += 2 * time.Second
-	}
-	return s.changed > now.Add(-tick).UnixNano()
-}
+func (s status) isYoung(now time.Time) bool { return !isBefore(s.changed, now) }
 
 // mix hashes numbers, and never to 0.
 func mix(numbers ...uint64) (sum uint64) {

@@ -49,7 +49,7 @@ func (h handle) lstat(name string) (status, error) {
 			mode |= bit
 		}
 	}
-	return status{mode, info.Size, info.Ino, info.Mtim.Nano(), info.Ctim.Nano()}, err
+	return status{mode, info.Size, info.Ino, uint64(info.Nlink), info.Mtim.Nano(), info.Ctim.Nano()}, err //nolint:unconvert // its type differs by system
 }
 
 // keepOwner gives a new file the owner of another, if this process may.

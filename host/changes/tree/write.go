@@ -41,12 +41,19 @@ func Write(ctx context.Context, s *store.Store, changes []Change, edits map[stri
 	}
 	for _, c := range changes {
 		step(c, c.After.Kind == Folder && c.Before.Kind != Folder, func(dir *os.Root, name string) error { return dir.Mkdir(name, 0o700) })
-		step(c, c.After.HasContent(), func(dir *os.Root, name string) error {
-			if c.makesWay() {
-				c.Before = State{}
-			}
-			return replace(ctx, s, dir, name, c, edits[c.Path])
-		})
+	}
+	for _, isEdit := range []bool{false, true} { // edits last, as they reach a file's other names too
+		for _, c := range changes {
+			step(c, c.After.HasContent() && edits[c.Path] == isEdit, func(dir *os.Root, name string) error {
+				if c.makesWay() {
+					c.Before = State{}
+				}
+				if HasTwins(c.Path) && ifStill(c.Path, c.After, func() error { return nil }) == nil {
+					return nil // it was written by another of its names
+				}
+				return replace(ctx, s, dir, name, c, isEdit)
+			})
+		}
 	}
 	for _, c := range slices.Backward(changes) {
 		step(c, c.After.Kind == Folder, func(dir *os.Root, name string) error { return dir.Chmod(name, c.After.Mode) })
