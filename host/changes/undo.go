@@ -79,6 +79,11 @@ func (h *History) Undo(ctx context.Context, scope Scope) (*Plan, error) {
 	if h.removed && slices.ContainsFunc(items, func(it *item) bool { return it.step.isApply }) {
 		p.remarks = append(p.remarks, "The worktree is gone, so this work is left only to `cinch redo` and `cinch diff`, until it is evicted.")
 	}
+	h.recordUndo(p, byPath, kept)
+	return p, nil
+}
+
+func (h *History) recordUndo(p *Plan, byPath map[string][]*item, kept map[string]int) {
 	planned := maps.Clone(p.moves)
 	p.before = func(note int, changes []tree.Change) []record {
 		if p.Fails() { // then the conversation stays
@@ -102,7 +107,6 @@ func (h *History) Undo(ctx context.Context, scope Scope) (*Plan, error) {
 		}
 		return h.append(r)
 	}
-	return p, nil
 }
 
 // choose returns the items that an undo considers, in order.
