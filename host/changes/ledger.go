@@ -94,6 +94,8 @@ type change struct {
 	Path   tree.Name  `json:"path"`
 	Before tree.State `json:"before"`
 	After  tree.State `json:"after"`
+	// Arrived means that a command moved the file in from a place that is not covered.
+	Arrived bool `json:"arrived,omitempty"`
 }
 
 func (c change) plain() tree.Change {

@@ -57,7 +57,7 @@ func (o *observer) begin(ctx context.Context, c *openCall) error {
 	if err := o.observe(ctx, look{begins: c, scan: c.Scans}); err != nil {
 		return err
 	}
-	o.open, o.lastCall = append(o.open, c), c.Call
+	o.open, o.lastCall, c.Time = append(o.open, c), c.Call, time.Now()
 	return nil
 }
 
@@ -84,6 +84,7 @@ type sight struct {
 	trees   map[string]tree.Tree
 	states  map[tree.Name]tree.State
 	changes []tree.Change
+	arrived map[string]bool
 	refused int64
 }
 
@@ -145,6 +146,9 @@ func (o *observer) see(ctx context.Context, s *store.Store, l look) (seen sight,
 	}
 	seen.changes = slices.Collect(maps.Values(changed))
 	tree.Sort(seen.changes)
+	if c := o.scanningCall(l.ends); c != nil {
+		seen.arrived = o.arrivals(s, c, seen.changes)
+	}
 	for _, t := range o.trees {
 		if err := t.Recall(ctx, s, seen.changes); err != nil {
 			return seen, err
@@ -248,7 +252,7 @@ func (o *observer) records(l look, seen sight) (records []record) {
 		if i < 0 {
 			i, records = len(records), append(records, record{Type: typeChanges, Call: call, Origin: how})
 		}
-		records[i].Changes = append(records[i].Changes, stored(c)...)
+		records[i].Changes = append(records[i].Changes, change{tree.Name(c.Path), c.Before, c.After, seen.arrived[c.Path]})
 	}
 	view := record{Type: typeSeen, States: seen.states, Trees: map[tree.Name]store.Hash{}}
 	for root, t := range seen.trees {

@@ -52,8 +52,6 @@ type step struct {
 	span
 	label, upstream string
 	killed, isApply bool
-	// tookUncovered means that it removed something which was not captured, perhaps by moving it.
-	tookUncovered bool
 }
 
 // An item is one change that a step made, or that followed it.
@@ -66,7 +64,8 @@ type item struct {
 	source *tree.State
 	status status
 	// isGone means that it was made in a worktree that has been removed.
-	isGone bool
+	isGone     bool
+	hasArrived bool
 }
 
 type status int
@@ -167,7 +166,7 @@ func (p *past) add(r record) {
 }
 
 func (p *past) addStep(r record) *step {
-	s := &step{index: len(p.steps), request: r.Request, span: span{r.Time, r.Time}, label: r.Label, upstream: r.Upstream, isApply: r.Type == typeApply, tookUncovered: r.MovesIn}
+	s := &step{index: len(p.steps), request: r.Request, span: span{r.Time, r.Time}, label: r.Label, upstream: r.Upstream, isApply: r.Type == typeApply}
 	if s.index > 0 {
 		last := p.steps[s.index-1]
 		if s.turn = last.turn; s.isApply || last.isApply || s.request != last.request {
@@ -180,13 +179,12 @@ func (p *past) addStep(r record) *step {
 
 func (p *past) addItems(s *step, origin origin, changes []change) {
 	for _, c := range changes {
-		it := &item{Change: c.plain(), id: len(p.items), step: s, origin: origin}
+		it := &item{Change: c.plain(), id: len(p.items), step: s, origin: origin, hasArrived: c.Arrived}
 		if state, ok := p.restored[it.Path]; ok && origin == between {
 			if it.Before = state; it.Before == it.After {
 				it.status = takenBack
 			}
 		}
-		s.tookUncovered = s.tookUncovered || !c.Before.Captured() && c.After.Kind == tree.Absent
 		delete(p.restored, it.Path)
 		p.items = append(p.items, it)
 	}

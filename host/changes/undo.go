@@ -217,30 +217,6 @@ func (p *Plan) rewind(s *store.Store, items []*item) (kept int) {
 	return kept
 }
 
-// leaveOnlyCopies spares the files that a command moved in from where no undo can put them back.
-// Such a file is older than the command, and its content is not restored elsewhere.
-func (p *Plan) leaveOnlyCopies(items []*item) {
-	isRestored, first := map[store.Hash]bool{}, map[store.Hash]*item{}
-	for _, m := range p.moves {
-		isRestored[m.After.Hash] = true
-	}
-	for _, it := range slices.Backward(items) {
-		first[it.After.Hash] = it
-	}
-	for path, m := range p.moves {
-		it := first[m.Before.Hash]
-		if m.Before.Kind != tree.File || m.Before.Size == 0 || isRestored[m.Before.Hash] || it == nil || !it.isOpen() || it.origin != presumed {
-			continue
-		}
-		// A copy that keeps its times is new itself, or was written in place and left its folder as it was.
-		began := it.step.time
-		wasMoved := it.step.tookUncovered || tree.MadeBefore(path, began) && !tree.WrittenBefore(filepath.Dir(path), began)
-		if wasMoved && tree.WrittenBefore(path, began) && !tree.HasTwins(path) {
-			p.leave(path, "it may be the only copy of a file that was moved here; undo again and name it to go ahead")
-		}
-	}
-}
-
 // lastFolder returns a path's last recorded state as a folder.
 func (p *past) lastFolder(path string) tree.State {
 	for _, it := range slices.Backward(p.items) {

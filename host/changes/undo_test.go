@@ -149,6 +149,24 @@ func TestAMoveThatNoCallNamesLosesNothing(t *testing.T) {
 	}
 }
 
+func TestAnOnlyCopyStaysAfterLaterUndos(t *testing.T) {
+	r := newRig(t, repo+"mkdir build; echo q >build/q; echo q >same; sleep 0.05")
+	r.run("mv build/q .; cp -p a b")
+	r.request++
+	r.run("mv q r")
+	says(t, r.undo()+r.undo(), "q: it may be the only copy", "change  b")
+	r.holds("q", "q\n")
+}
+
+func TestAHardLinkIsNoOnlyCopy(t *testing.T) {
+	r := newRig(t, "echo a >a; sleep 0.05")
+	r.run("ln a twin")
+	r.request++
+	r.run("rm a")
+	says(t, r.undo()+r.undo(), "!Left alone")
+	r.lacks("twin")
+}
+
 func TestAWriteThatKeepsSizeAndTimeIsUndone(t *testing.T) {
 	r := newRig(t, "echo a >a; cp -p a ../model; sleep 0.05")
 	r.run("echo x >a; touch -r ../model a")
