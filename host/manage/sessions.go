@@ -128,7 +128,7 @@ func forkCommand() *cobra.Command {
 	var before int
 	cmd := &cobra.Command{
 		Use: "fork [ID]", Short: "Copy a conversation into a new session, and print its id", Args: cobra.MaximumNArgs(1),
-		Long: "Copy a conversation and its notes into a new session, and print its id. The files\nstay as they are, and the checkpoints and any worktree stay with the original.",
+		Long: "Copy a conversation and its notes into a new session, and print its id. The files\nstay as they are, and the checkpoints with the original. A worktree is copied\nwhen the fork is resumed.",
 		RunE: func(_ *cobra.Command, args []string) error {
 			id, err := pick(args, "session", isConversation)
 			if err != nil {

@@ -19,7 +19,8 @@ func (c Call) Activity(effects []effect.Effect, ws workspace.Workspace) string {
 		if e.Kind == effect.Exec {
 			subjects = []string{e.Script.Text}
 			break
-		} else if e.Kind == effect.Write && e.Reach == "" {
+		}
+		if e.Kind == effect.Write && e.Reach == "" {
 			subjects = append(subjects, ws.Name(e.Path))
 		} else if e.Kind == effect.Network {
 			subjects = append(subjects, cmp.Or(e.Label, e.URL))
