@@ -75,6 +75,7 @@ func TestSessionsAreListedRenamedForkedExportedAndDeleted(t *testing.T) {
 		t.Errorf("the fork sent %s", last.body)
 	}
 	p.cinch(0, "sessions", "delete", fork)
+	p.sh("! grep -r " + fork + " ~")
 	p.shows(p.cinch(1, "run", "--resume", fork, "x"), "there is no session")
 
 	must(t, os.Rename(p.dir, p.dir+"-renamed"))
@@ -171,12 +172,20 @@ func TestAKillAtAnyMomentLosesNoCompletedStep(t *testing.T) {
 			{text: "done"},
 		}[max(rounds%3, 3*strings.Count(r.last(), "finish"))]
 	})
+	asked := func() int {
+		mu.Lock()
+		defer mu.Unlock()
+		return rounds
+	}
 	p.cinch(0, "run", "the parent: finish")
 	log, random := p.logPath(p.sessions()[0].ID), rand.New(rand.NewPCG(1, 2))
 	for i := range 200 {
 		cmd := p.command("cinch", "run", "--continue", "--permission", "bypass", "--context-window", "10000000", "go on")
-		must(t, cmd.Start())
-		time.Sleep(time.Duration(random.Int64N(int64(60 * time.Millisecond))))
+		before := asked()
+		if must(t, cmd.Start()); i%4 > 0 { // the others are killed as they start
+			eventually(t, "it asks", func() bool { return asked() > before })
+		}
+		time.Sleep(time.Duration(random.Int64N(int64(30 * time.Millisecond))))
 		must(t, cmd.Process.Kill())
 		if _ = cmd.Wait(); cmd.ProcessState.Exited() {
 			t.Fatalf("run %d ended by itself: %v", i, cmd.ProcessState)

@@ -220,12 +220,12 @@ func (h *host) printNotices() {
 // withSession runs work in a session, and then ends that and the servers. follow, if
 // set, is given this process's events, and is waited for.
 func (h *host) withSession(ctx context.Context, options session.Options, follow func(iter.Seq[event.Event]), work func() error) (err error) {
-	debug.SetGCPercent(gcPercent)
 	options.ID, options.Resumes, options.Place = h.sessionID, h.options.resumes(), event.Place{Workspace: h.ws.Dir, Origin: h.ws.Origin}
 	options.Secrets, options.Run, options.Reload = h.catalog.Secrets(), h.runTurn, h.reload
 	if h.session, err = session.New(ctx, options); err != nil {
 		return err
 	}
+	debug.SetGCPercent(gcPercent)
 	if follow != nil {
 		var follower conc.WaitGroup
 		events := h.session.Log.Follow(context.WithoutCancel(ctx), h.session.Inherited)

@@ -70,11 +70,7 @@ func (h *host) inWorktree(ctx context.Context) (*host, error) {
 	}
 	var was event.Place
 	if h.options.resumes() {
-		for _, summary := range history.List() {
-			if summary.ID == h.sessionID {
-				was = summary.Place
-			}
-		}
+		was = history.PlaceOf(h.sessionID)
 	}
 	if !h.options.worktree && was.Origin == "" {
 		return h, nil

@@ -156,15 +156,14 @@ func (r *run) in(ctx context.Context, h *host, turn session.Turn) error {
 		}
 	}
 	err := h.withSession(running, session.Options{Attended: r.inBackground, BeginsOnce: true}, follow, func() error {
-		stopped, err := h.session.Begin(turn)
-		if err != nil {
-			return err
-		}
 		if _, err := h.session.Publish(); err != nil {
 			h.plainAgent().notify("attach, send and stop cannot reach this session: " + err.Error())
 		}
-		stop = <-stopped
-		return nil
+		stopped, err := h.session.Begin(turn)
+		if err == nil {
+			stop = <-stopped
+		}
+		return err
 	})
 	if err = cmp.Or(err, printErr); err != nil {
 		return err

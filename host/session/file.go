@@ -167,5 +167,6 @@ func Delete(id string, first func() error) error {
 	if err := first(); err != nil {
 		return err
 	}
+	defer history.Unindex(id)
 	return os.Remove(history.Path(id))
 }

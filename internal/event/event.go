@@ -199,12 +199,27 @@ const InterruptedResult = "Interrupted; its effects are unknown."
 
 // IsWhole reports whether an event has the payload that its type calls for.
 func (e Event) IsWhole() bool {
-	has, isKnown := map[Type]bool{
-		TypeSession: e.Session != nil, TypeStart: e.Start != nil, TypeMessage: e.Message != nil, TypeVerdict: e.Judged != nil, TypeApproval: e.Judged != nil,
-		TypeTitle: e.Message != nil, TypeMove: e.Session != nil, TypeRewind: e.Rewind != nil,
-		TypeQuestion: e.Question != nil, TypeAnswer: e.Answer != nil, TypeCompaction: e.Compaction != nil, TypeStop: e.Stop != nil,
-	}[e.Type]
-	return has || !isKnown
+	switch e.Type {
+	case TypeSession, TypeMove:
+		return e.Session != nil
+	case TypeStart:
+		return e.Start != nil
+	case TypeMessage, TypeTitle:
+		return e.Message != nil
+	case TypeVerdict, TypeApproval:
+		return e.Judged != nil
+	case TypeQuestion:
+		return e.Question != nil
+	case TypeAnswer:
+		return e.Answer != nil
+	case TypeCompaction:
+		return e.Compaction != nil
+	case TypeStop:
+		return e.Stop != nil
+	case TypeRewind:
+		return e.Rewind != nil
+	}
+	return true
 }
 
 // Equal reports whether another start would add nothing.

@@ -3,6 +3,7 @@ package history
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -136,6 +137,26 @@ func Read(path string, at Position, visit func(event.Event) bool) (Position, err
 			return at, nil
 		}
 	}
+}
+
+// PlaceOf returns where a session last worked. It decodes only the lines that can say so.
+func PlaceOf(id string) (place event.Place) {
+	const headBytes = 200 // an event's type comes before its payload
+	file, err := os.Open(Path(id))
+	if err != nil {
+		return place
+	}
+	defer file.Close()
+	for reader := bufio.NewReaderSize(file, 64<<10); err == nil || err == bufio.ErrBufferFull; {
+		var line []byte
+		var e event.Event
+		line, err = reader.ReadSlice('\n')
+		mayMove := place.Workspace == "" || bytes.Contains(line[:min(len(line), headBytes)], []byte(`"move"`))
+		if mayMove && json.Unmarshal(line, &e) == nil && e.Session != nil {
+			place = e.Session.Place
+		}
+	}
+	return place
 }
 
 // Replay returns what a session's events add up to. If visit is set, it is given each of

@@ -60,6 +60,14 @@ func TestDamageBeforeAnEventAndANewerFormatAreErrors(t *testing.T) {
 	}
 }
 
+func TestPlaceOfIsTheLastMove(t *testing.T) {
+	long := `{"seq":28,"type":"notice","text":"` + strings.Repeat(`{\"type\":\"move\"}`, 10_000) + `"}` + "\n"
+	store(t, "a", append(fixture(t), long...))
+	if place := PlaceOf("a"); place != (event.Place{Workspace: "/nowhere/worktree", Origin: "/nowhere/project"}) {
+		t.Errorf("got %+v", place)
+	}
+}
+
 func TestFind(t *testing.T) {
 	log := fixture(t)
 	store(t, "2027-abcdef", log)

@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -56,6 +57,13 @@ func encode(entries ...*Entry) (lines []byte) {
 }
 
 func writeIndex(entries []*Entry) { _ = workspace.WritePrivate(indexPath(), encode(entries...)) }
+
+// Unindex removes what the index holds of a deleted session, such as its title.
+func Unindex(id string) {
+	known, _ := readIndex()
+	delete(known, id)
+	writeIndex(slices.Collect(maps.Values(known)))
+}
 
 // Save is for a session's writer, once the entry has had every event of the log.
 func (e Entry) Save(id string) {
