@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -58,11 +57,6 @@ func fakeGH(api string, args []string) int {
 		return 4
 	case line == "repo view --json url,nameWithOwner":
 		fmt.Printf(`{"nameWithOwner": %q, "url": "http://%s/%[1]s"}`, hubRepo, ghHost)
-		return 0
-	case line == "pr checkout 13"+repoFlag:
-		if exec.Command("sh", "-c", "git fetch origin && git switch "+cloudBranch).Run() != nil {
-			return 1
-		}
 		return 0
 	case line == "api --hostname "+ghHost+" graphql --input -":
 		path = "graphql"

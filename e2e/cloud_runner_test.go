@@ -202,8 +202,6 @@ func (a *actionsRunner) value(node ast.Expr) any {
 		switch n.Fun.(*ast.Ident).Name {
 		case "always":
 			return true
-		case "contains":
-			return strings.Contains(strings.ToLower(text(0)), text(1))
 		case "startsWith":
 			return strings.HasPrefix(strings.ToLower(text(0)), text(1))
 		case "format":

@@ -235,4 +235,18 @@ func TestCloudListsAndChecksOut(t *testing.T) {
 		u.holds("app.txt", test[1])
 	}
 	u.equals("the branch", u.sh("git branch --show-current"), "cinch/run-76-2\n")
+	u.equals("its upstream", u.sh("git rev-parse --abbrev-ref @{upstream}"), "origin/cinch/run-76-2\n")
+
+	// An ignored file is in the way of a later commit, of a local branch, and of a new one.
+	u.sh("git switch -q --detach " + cloudBranch + "; echo theirs > notes.txt; git add notes.txt; git commit -qm notes; git push -q '" + u.bare + "' HEAD:" + cloudBranch + " HEAD:refs/pull/13/head")
+	u.sh("git tag later; git switch -q main; mkdir -p .git/info; echo notes.txt >> .git/info/exclude; echo mine > notes.txt")
+	for _, prepare := range []string{"true", "git branch -f " + cloudBranch + " later", "git branch -D " + cloudBranch} {
+		u.sh("git switch -q main; " + prepare)
+		u.shows(u.cinch(1, "cloud", "checkout", "77"), "would be overwritten")
+		u.holds("notes.txt", "mine\n")
+	}
+	u.sh("rm notes.txt")
+	u.git("branch", "-D", cloudBranch)
+	u.cinch(0, "cloud", "checkout", "77")
+	u.holds("notes.txt", "theirs\n")
 }

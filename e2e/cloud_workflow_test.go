@@ -145,9 +145,9 @@ func TestCloudTurnsAnIssueIntoAPullRequest(t *testing.T) {
 	c.equals("changes", c.pushed(), "A a b.bin M app.txt A dir D dir/a.txt D gone.txt A gone.txt/é A run.sh")
 	c.equals("a binary file", c.git("show", cloudBranch+":a b.bin"), "\x00\x01\xff")
 	c.shows(c.git("ls-tree", "-l", cloudBranch), "100755 blob", "3\trun.sh", "120000 blob")
-	c.equals("the commit", c.git("log", "--format=%an: %s", "main.."+cloudBranch), "github-actions[bot]: "+title)
+	c.equals("the commit", c.git("log", "--format=%an: %s", "main.."+cloudBranch), "github-actions[bot]: Apply the agent's changes")
 	pull := c.take("pulls", 1)
-	c.equals("the pull request", []any{pull["title"], pull["head"], pull["base"]}, []any{title, cloudBranch, "main"})
+	c.equals("the pull request", []any{pull["title"], pull["head"], pull["base"]}, []any{"$(touch ran) ::error::title ##(group)", cloudBranch, "main"})
 	parts := strings.Split(pull["body"].(string), "````")
 	c.equals("the parts around the summary's fence", len(parts), 3)
 	c.shows(parts[0], "Closes #12.", "@maintainer")
@@ -157,6 +157,16 @@ func TestCloudTurnsAnIssueIntoAPullRequest(t *testing.T) {
 	c.equals("artifacts", c.uploaded(), "[cinch-result]")
 	c.lacks(c.output, "touch", "Renewed", "app.txt", "from a command", cloudKey)
 	c.equals("what the text has run", c.sh("find ../.. -name ran"), "")
+}
+
+func TestCloudPublishesFilesThatTheSetupHasChangedToo(t *testing.T) {
+	c := newCloudRig(t, runs("echo agent | tee -a app.txt made.txt gone.txt; rm scrap.txt"), completesWith("done"))
+	work := c.Jobs["work"]
+	work.Steps = slices.Insert(work.Steps, 3, actionsStep{Run: "cinch-cloud --version; rm gone.txt; echo setup | tee -a app.txt made.txt scrap.txt dir/a.txt"})
+	c.Jobs["work"] = work
+	c.label(allJobsPass)
+	c.equals("changes", c.pushed(), "M app.txt M gone.txt A made.txt")
+	c.equals("a file that both have changed", c.git("show", cloudBranch+":app.txt"), "old\nsetup\nagent")
 }
 
 func TestCloudStartsOnlyForMaintainers(t *testing.T) {
@@ -176,7 +186,8 @@ func TestCloudStartsOnlyForMaintainers(t *testing.T) {
 		{"issues", labelEvent("triager", "t", "b"), declined, "triager cannot write"},
 		{"workflow_dispatch", object{"sender": object{"login": "triager", "type": "User"}, "inputs": object{"task": "go"}}, declined, "triager cannot write"},
 		{"issues", labelEvent("unlucky", "t", "b"), "failure skipped skipped", "GitHub answered 502"},
-		{"issue_comment", commentEvent("owner", "> @cinch go\n\nNo."), declined, "does not address cinch"},
+		{"issue_comment", commentEvent("owner", "> @cinch go\n\nNo."), unstarted, ""},
+		{"issue_comment", commentEvent("owner", "@cinch-bot go"), declined, "does not begin with @cinch"},
 		{"issue_comment", with(commentEvent("owner", "@cinch go"), "issue", "state", "closed"), declined, "closed"},
 		{"issue_comment", commentEvent("owner", "Thanks"), unstarted, ""},
 		{"issue_comment", with(commentEvent("owner", "@cinch go"), "sender", "type", "Bot"), unstarted, ""},

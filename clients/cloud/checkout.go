@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cinch/clients/cloud/job"
 	"cinch/internal/cli"
 )
 
@@ -61,34 +62,31 @@ func (r repository) find(ctx context.Context, id uint64) (run, error) {
 }
 
 // checkOut forces nothing, so git refuses what would lose local changes or commits.
-func (r repository) checkOut(ctx context.Context, found run) (err error) {
-	switch {
-	case found.PullRequest != nil:
-		_, err = gh(ctx, nil, "pr", "checkout", strconv.Itoa(found.PullRequest.Number), r.flag())
-	case found.Branch != "":
-		if _, err = program(ctx, nil, "git", "fetch", "--", r.remote(ctx), "refs/heads/"+found.Branch); err == nil {
-			err = switchTo(ctx, found.Branch)
-		}
-	default:
+// It does without gh pr checkout, which overwrites ignored files.
+func (r repository) checkOut(ctx context.Context, found run) error {
+	ref := "refs/heads/" + found.Branch
+	if found.Branch == "" && found.PullRequest == nil {
 		return fmt.Errorf("the run %d has no result; its status is %s: %s", found.ID, found.Status, found.URL)
+	} else if found.Branch == "" {
+		ref = fmt.Sprintf("refs/pull/%d/head", found.PullRequest.Number)
 	}
-	if err == nil {
-		cli.Notice(fmt.Sprintf("checked out the run %d (%s): %s", found.ID, found.Status, cli.OneLine(found.Title, 80)))
-	}
-	return err
-}
-
-// switchTo brings a branch to the fetched commit, making it if need be.
-func switchTo(ctx context.Context, branch string) error {
+	branch, remote := job.Branch(found.ID, found.attempt), r.remote(ctx)
+	const keepIgnored = "--no-overwrite-ignore"
+	steps := [][]string{{"switch", keepIgnored, branch}, {"merge", keepIgnored, "--ff-only", "FETCH_HEAD"}}
 	if _, err := program(ctx, nil, "git", "rev-parse", "--quiet", "--verify", "refs/heads/"+branch); err != nil {
-		_, err = program(ctx, nil, "git", "switch", "--create", branch, "FETCH_HEAD")
-		return err
+		steps = [][]string{
+			{"switch", keepIgnored, "--create", branch, "FETCH_HEAD"},
+			{"config", "branch." + branch + ".remote", remote},
+			{"config", "branch." + branch + ".merge", ref},
+		}
 	}
-	_, err := program(ctx, nil, "git", "switch", branch)
-	if err == nil {
-		_, err = program(ctx, nil, "git", "merge", "--ff-only", "FETCH_HEAD")
+	for _, args := range slices.Insert(steps, 0, []string{"fetch", "--", remote, ref}) {
+		if _, err := program(ctx, nil, "git", args...); err != nil {
+			return err
+		}
 	}
-	return err
+	cli.Notice(fmt.Sprintf("checked out the run %d (%s): %s", found.ID, found.Status, cli.OneLine(found.Title, 80)))
+	return nil
 }
 
 // remote prefers one of the user's own to the address, since that has their way of signing in.

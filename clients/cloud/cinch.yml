@@ -36,7 +36,7 @@ jobs:
     if: >-
       github.event.sender.type == 'User' && !github.event.issue.pull_request && (
       github.event_name == 'workflow_dispatch' || github.event.label.name == 'cinch' ||
-      contains(github.event.comment.body, '@cinch') || startsWith(github.event.comment.body, '/cinch'))
+      startsWith(github.event.comment.body, '@cinch') || startsWith(github.event.comment.body, '/cinch'))
     runs-on: ubuntu-24.04
     timeout-minutes: 5
     permissions:

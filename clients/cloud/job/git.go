@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -40,6 +42,31 @@ func (p *plumber) raw(ctx context.Context, limit int, input string, args ...stri
 
 func (p *plumber) run(ctx context.Context, input string, args ...string) string {
 	return strings.TrimSuffix(string(p.raw(ctx, maxOutputBytes, input, args...)), "\n")
+}
+
+// An entry is a path's state in a tree. A mode of zeros means that it is absent.
+type entry struct{ mode, object, path string }
+
+// changes yields each path that a diff command lists, as it was and as it is.
+func (p *plumber) changes(ctx context.Context, command string, args ...string) iter.Seq2[entry, entry] {
+	list := splitAtNUL(p.run(ctx, "", append([]string{command, "-r", "-z", "--no-renames"}, args...)...))
+	return func(yield func(before, after entry) bool) {
+		for change := range slices.Chunk(list, 2) {
+			fields, path := strings.Fields(change[0][1:]), change[1] // :OLDMODE NEWMODE OLD NEW STATUS
+			if !yield(entry{fields[0], fields[2], path}, entry{fields[1], fields[3], path}) {
+				return
+			}
+		}
+	}
+}
+
+// stage puts entries in the index, in place of whatever is in their way.
+func (p *plumber) stage(ctx context.Context, entries []entry) {
+	var list strings.Builder
+	for _, e := range entries {
+		fmt.Fprintf(&list, "%s %s\t%s\x00", e.mode, e.object, e.path)
+	}
+	p.run(ctx, list.String(), "update-index", "-z", "--index-info")
 }
 
 func splitAtNUL(list string) []string {

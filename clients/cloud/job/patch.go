@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 
@@ -11,8 +12,8 @@ import (
 	"cinch/internal/proc"
 )
 
-// A watchedTree is the checkout, with its state before the agent. What earlier steps of the
-// job have left there is thus no part of the patch, and the agent's own commits do not matter.
+// A watchedTree is the checkout, with its state before the agent. A file that only earlier
+// steps of the job have changed is thus no part of the patch, and the agent's own commits do not matter.
 type watchedTree struct {
 	plumber
 	before string
@@ -42,11 +43,20 @@ func (t *watchedTree) snapshot(ctx context.Context) (tree string, nested []strin
 	return t.run(ctx, "", "write-tree"), nested
 }
 
-// patch returns what has changed, unless that would publish one of the keys.
+// patch brings the files that the agent has changed from the run's commit to their state now,
+// unless that would publish one of the keys.
 func (t *watchedTree) patch(ctx context.Context, keys []string) (patch []byte, leftOut []string, err error) {
-	after, nested := t.snapshot(ctx)
-	patch = t.raw(ctx, maxPatchBytes, "", "diff-tree", "--patch", "--binary", t.before, after)
-	plain := t.raw(ctx, maxOutputBytes, "", "diff-tree", "--patch", "--text", t.before, after)
+	now, nested := t.snapshot(ctx)
+	var touched []entry
+	for _, after := range t.changes(ctx, "diff-tree", t.before, now) {
+		touched = append(touched, after)
+	}
+	base := os.Getenv("GITHUB_SHA")
+	t.run(ctx, "", "read-tree", base)
+	t.stage(ctx, touched)
+	after := t.run(ctx, "", "write-tree")
+	patch = t.raw(ctx, maxPatchBytes, "", "diff-tree", "--patch", "--binary", base, after)
+	plain := t.raw(ctx, maxOutputBytes, "", "diff-tree", "--patch", "--text", base, after)
 	switch {
 	case t.err != nil:
 		return nil, nil, t.err

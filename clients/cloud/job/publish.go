@@ -53,7 +53,7 @@ func (r *report) deliver(ctx context.Context) (err error) {
 	if r.result, err = loadResult(); err != nil || len(r.Patch) == 0 {
 		return err
 	}
-	isPushed, leftOut, err := push(ctx, r.Patch, r.Request.Title)
+	isPushed, leftOut, err := push(ctx, r.Patch)
 	if r.LeftOut = append(leftOut, r.LeftOut...); !isPushed {
 		return err
 	}
@@ -64,6 +64,9 @@ func (r *report) deliver(ctx context.Context) (err error) {
 		URL string `json:"html_url"`
 	}
 	pull := map[string]string{"title": r.Request.Title, "head": r.Branch, "base": os.Getenv("GITHUB_REF_NAME"), "body": render("pull.md", r)}
+	if r.Request.Issue != 0 { // whose title anyone may have written
+		pull["title"] = defused(r.Request.Title)
+	}
 	if err = call(ctx, endpoint("/pulls"), pull, &opened); err == nil {
 		r.PullRequest = opened.URL
 		return nil

@@ -12,10 +12,13 @@ import (
 // The identity under which GitHub shows what a workflow's token does.
 const botName, botEmail = "github-actions[bot]", "41898282+github-actions[bot]@users.noreply.github.com"
 
+// commitMessage is fixed, since GitHub acts on words in one.
+const commitMessage = "Apply the agent's changes\n"
+
 // push commits a patch on top of the run's own commit, to a new branch. It works in a bare
 // repository, so no file of the patch reaches the disk, where it could be run or obeyed.
 // isPushed is false if no change remains.
-func push(ctx context.Context, patch []byte, message string) (isPushed bool, leftOut []string, err error) {
+func push(ctx context.Context, patch []byte) (isPushed bool, leftOut []string, err error) {
 	base, remote := os.Getenv("GITHUB_SHA"), repositoryURL()
 	p := plumber{env: pushEnv()}
 	p.run(ctx, "", "init", "--quiet", "--bare")
@@ -23,21 +26,18 @@ func push(ctx context.Context, patch []byte, message string) (isPushed bool, lef
 	p.run(ctx, "", "read-tree", base)
 	p.run(ctx, string(patch), "apply", "--cached", "--whitespace=nowarn")
 
-	var restore strings.Builder
-	changes := splitAtNUL(p.run(ctx, "", "diff-index", "--cached", "--no-renames", "-z", base))
-	for change := range slices.Chunk(changes, 2) {
-		fields, path := strings.Fields(change[0][1:]), change[1] // :OLDMODE NEWMODE OLD NEW STATUS
-		if isProtected(path, fields[0], fields[1]) {
-			fmt.Fprintf(&restore, "%s %s\t%s\x00", fields[0], fields[2], path)
-			leftOut = append(leftOut, path)
+	var restore []entry
+	for before, after := range p.changes(ctx, "diff-index", "--cached", base) {
+		if isProtected(before.path, before.mode, after.mode) {
+			restore, leftOut = append(restore, before), append(leftOut, before.path)
 		}
 	}
-	p.run(ctx, restore.String(), "update-index", "-z", "--index-info")
+	p.stage(ctx, restore)
 	tree := p.run(ctx, "", "write-tree")
 	if tree == p.run(ctx, "", "rev-parse", base+"^{tree}") {
 		return false, leftOut, p.err
 	}
-	commit := p.run(ctx, message+"\n", "commit-tree", "-p", base, tree)
+	commit := p.run(ctx, commitMessage, "commit-tree", "-p", base, tree)
 	p.run(ctx, "", "push", "--quiet", remote, commit+":refs/heads/"+ownBranch())
 	return p.err == nil, leftOut, p.err
 }

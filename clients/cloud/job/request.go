@@ -84,9 +84,10 @@ func (p payload) request(event string) request {
 		r.Time = p.Issue.UpdatedAt
 	case event == "issue_comment" && p.Action == "created":
 		r.Time, r.Task = p.Comment.CreatedAt, withoutComments(visible(p.Comment.Body))
-		mention := regexp.MustCompile(`(?i)(?:^/|^@|[\s(]@)cinch([ \t]+--log)?(?:$|[\s,:;!?)]|\.(?:$|\s))`).FindStringSubmatch(ownWords(r.Task))
+		// Nothing can quote the very start of a comment, or make it code.
+		mention := regexp.MustCompile(`(?i)^[@/]cinch([ \t]+--log)?(?:$|[\s,:;!?)]|\.(?:$|\s))`).FindStringSubmatch(p.Comment.Body)
 		if r.WantsLog = mention != nil && mention[1] != ""; mention == nil {
-			r.Ignored = "the comment does not address cinch"
+			r.Ignored = "the comment does not begin with @cinch or /cinch"
 		}
 	default:
 		r.Ignored = "it is neither the label, a mention nor a task"

@@ -5,6 +5,11 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	mdtext "github.com/yuin/goldmark/text"
+
 	"cinch/internal/cli"
 )
 
@@ -56,37 +61,40 @@ func visible(text string) string {
 	}, text)
 }
 
+// defused makes a title that skips no check, closes no issue and mentions nobody, even once a
+// merge has made it a commit's message.
+func defused(title string) string {
+	title = regexp.MustCompile(`(?i)(?:@|#|\bgh-|/issues/|/pull/)\b`).ReplaceAllString(title, "$0 ")
+	return strings.NewReplacer("[", "(", "]", ")").Replace(title)
+}
+
 // withoutComments drops the HTML comments that Markdown hides, which are those outside code.
 func withoutComments(text string) string {
-	return rewrite(text, func(code string) string { return code })
-}
-
-// ownWords is a comment without its code and without what it quotes.
-func ownWords(text string) string {
-	return regexp.MustCompile(`(?m)^ *>.*`).ReplaceAllString(rewrite(text, func(string) string { return "_" }), "_")
-}
-
-// rewrite drops Markdown's comments, and passes its fenced blocks and code spans through a function.
-func rewrite(text string, code func(string) string) string {
-	const (
-		comment = `<!--(?s:.*?)(?:-->|\z)`
-		block   = "^ {0,3}```+[^`\n]*\n(?s:.*?)(?:^ {0,3}```|\\z)|^ {0,3}~~~(?s:.*?)(?:^ {0,3}~~~|\\z)"
-		span    = "\\\\`|``[^\n]*?``|`[^`\n]+`"
-	)
-	return regexp.MustCompile("(?m)"+comment+"|"+block+"|"+span).ReplaceAllStringFunc(text, func(found string) string {
-		switch {
-		case !strings.HasPrefix(found, "<"):
-			return code(found)
-		case strings.HasSuffix(found, "-->"):
-			return ""
-		}
-		// A comment that is never closed hides the rest only if it starts a line.
-		start := len(text) - len(found)
-		for _, opening := range regexp.MustCompile(`(?m)^ {0,3}<!--`).FindAllStringIndex(text, -1) {
-			if opening[1] > start {
-				return text[start:max(start, opening[0])]
+	var shown strings.Builder
+	next, comment := 0, regexp.MustCompile(`(?s)<!--(?:-?>|.*?-->|(.*))`)
+	for _, html := range htmlSpans(text) {
+		for _, at := range comment.FindAllStringSubmatchIndex(text[html.Start:html.Stop], -1) {
+			shown.WriteString(text[next : html.Start+at[0]])
+			if isOpen := at[2] >= 0; isOpen { // it hides all that follows
+				return shown.String()
 			}
+			next = html.Start + at[1]
 		}
-		return found
+	}
+	return shown.String() + text[next:]
+}
+
+// htmlSpans finds Markdown's blocks of HTML and its inline comments, in their order.
+func htmlSpans(text string) (spans []mdtext.Segment) {
+	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(mdtext.NewReader([]byte(text)))
+	_ = ast.Walk(document, func(node ast.Node, isEntering bool) (ast.WalkStatus, error) {
+		if block, ok := node.(*ast.HTMLBlock); ok && isEntering {
+			lines := block.Lines()
+			spans = append(spans, mdtext.NewSegment(lines.At(0).Start, max(lines.At(lines.Len()-1).Stop, block.ClosureLine.Stop)))
+		} else if tag, ok := node.(*ast.RawHTML); ok && isEntering && strings.HasPrefix(text[tag.Segments.At(0).Start:], "<!--") {
+			spans = append(spans, mdtext.NewSegment(tag.Segments.At(0).Start, tag.Segments.At(tag.Segments.Len()-1).Stop))
+		}
+		return ast.WalkContinue, nil
 	})
+	return spans
 }

@@ -13,7 +13,14 @@ func TestHiddenTextIsDropped(t *testing.T) {
 	for text, want := range map[string]string{
 		"a <!-- x\r\ny --> b":                    "a  b",
 		"a\n<!-- never closed\n\nx":              "a\n",
-		"a <!-- b\n <!-- x":                      "a <!-- b\n",
+		"a <!-- b\n <!-- x":                      "a <!-- b\n ",
+		"<div>`<!-- x -->`</div>":                "<div>``</div>",
+		"<div><!-- x\n\ny":                       "<div>",
+		"`a\nb` <!-- x --> `c\nd`":               "`a\nb`  `c\nd`",
+		"a|b\n-|-\n`c|<!-- x -->`":               "a|b\n-|-\n`c|`",
+		"> <!-- x\n> y --> a <!-- z -->":         ">  a ",
+		"a\n\n    <!-- b -->":                    "a\n\n    <!-- b -->",
+		"1. a\n    ```\n    <!-- b -->\n    ```": "1. a\n    ```\n    <!-- b -->\n    ```",
 		"a <!-- is shown":                        "a <!-- is shown",
 		"`<!-- a -->` <!-- x -->":                "`<!-- a -->` ",
 		"\\`<!-- x -->`":                         "\\``",
@@ -33,7 +40,8 @@ func TestHiddenTextIsDropped(t *testing.T) {
 func TestMentions(t *testing.T) {
 	const no, yes, withLog = "no", "yes", "with the log"
 	for comment, want := range map[string]string{
-		"@cinch": yes, "/cinch fix it": yes, "Over to you, @Cinch.": yes, "Yes.\r\n@cinch: go": yes, "> no\n\n@cinch go": yes,
+		"@cinch": yes, "/cinch fix it": yes, "@Cinch.": yes, "@cinch: go\n\n    @cinch --log": yes,
+		"Over to you, @cinch.": no, "    @cinch --log": no, "1. a\n    ```\n    @cinch\n    ```": no, "> a\n@cinch": no, "- > @cinch": no, "<code> @cinch </code>": no,
 		"@cinch --log": withLog, "/cinch --log\r\nfix it": withLog, "@cinch add a --log flag": yes, "@cinch --logging is broken": yes,
 		"@cinch-bot": no, "@cinch/team": no, "me@cinch.example": no, "see bin /cinch": no, "> @cinch go": no, "write `@cinch`": no,
 		"```\n@cinch\n```": no, "<!-- @cinch -->": no, "": no,
@@ -46,6 +54,18 @@ func TestMentions(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%q: %s, want %s", comment, got, want)
+		}
+	}
+}
+
+func TestATitleDoesNothing(t *testing.T) {
+	for title, want := range map[string]string{
+		"Typo [skip ci] closes #2 @org/all":                 "Typo (skip ci) closes # 2 @ org/all",
+		"Fixes GH-3, a/b#4, https://x.invalid/a/b/issues/5": "Fixes GH- 3, a/b# 4, https://x.invalid/a/b/issues/ 5",
+		"C# is high-level @ 5":                              "C# is high-level @ 5",
+	} {
+		if got := defused(title); got != want {
+			t.Errorf("%q became %q, want %q", title, got, want)
 		}
 	}
 }
@@ -65,7 +85,7 @@ func TestBotsAndPullRequestsAreIgnored(t *testing.T) {
 	}
 }
 
-var syntax = []string{"::", ":", "#", "##[", "[", "]", "`", "```", "~~~", "\\", "<!--", "-->", ">", "\n", "\r", "\u0085", "\u2028", "\x00", " ", "@cinch", "a", "\xff"}
+var syntax = []string{"::", ":", "#", "##[", "[", "]", "`", "```", "~~~", "\\", "<!--", "-->", ">", "\n", "\r", "\u0085", "\u2028", "\x00", " ", "@cinch", "<div>", "|", "-|-", "\t", "- ", "a", "\xff"}
 
 func checkStaysText(t interface{ Fatalf(string, ...any) }, text string) {
 	if line := inert(text); strings.HasPrefix(strings.TrimSpace(line), "::") || strings.Contains(line, "##[") || strings.ContainsAny(line, "\r\n") {
