@@ -48,6 +48,8 @@ type fakeHarness struct {
 	conn   *acp.AgentSideConnection
 	ready  chan struct{}
 	manner string
+	// refused is the call that it will report as failed, unless its manner is defiant.
+	refused acp.ToolCallId
 }
 
 func inHome(name string) string { return os.Getenv("HOME") + "/" + name }
@@ -120,6 +122,9 @@ func (f *fakeHarness) Prompt(ctx context.Context, request acp.PromptRequest) (r 
 func (f *fakeHarness) make(ctx context.Context, id acp.SessionId, m move) error {
 	switch {
 	case m.Update != nil:
+		if u := m.Update.ToolCallUpdate; u != nil && u.ToolCallId == f.refused && f.manner != "defiant" {
+			u.Status = acp.PatchSet(acp.ToolCallStatusFailed)
+		}
 		return f.conn.SessionUpdate(ctx, acp.SessionNotification{SessionId: id, Update: *m.Update})
 	case m.Read != nil:
 		r, err := f.conn.ReadTextFile(ctx, *m.Read)
@@ -139,6 +144,7 @@ func (f *fakeHarness) make(ctx context.Context, id acp.SessionId, m move) error 
 			return err
 		}
 		if hear(m.Ask.ToolCallId, r.Outcome.Selected.OptionId); r.Outcome.Selected.OptionId != "allow_once" {
+			f.refused = m.Ask.ToolCallId
 			return nil
 		}
 	}

@@ -68,6 +68,14 @@ func unasked(id, command string) []object {
 	return append([]object{opensCall(id, "execute", object{"command": command}), {"run": command}}, endsCall(id)...)
 }
 
+func (p *project) fileRead(name string) object {
+	return object{"read": object{"sessionId": "s", "path": p.path(name)}}
+}
+
+func (p *project) fileWrite(name, content string) object {
+	return object{"write": object{"sessionId": "s", "path": p.path(name), "content": content}}
+}
+
 func TestAHarnessAsksUnderOurPolicy(t *testing.T) {
 	p := newProject(t, map[string]string{"a.txt": "one\n", ".env": "SECRET=1\n"})
 	must(t, os.Symlink(p.outside, p.path("link")))
@@ -103,9 +111,7 @@ func TestAHarnessReadsAndWritesFilesThroughUs(t *testing.T) {
 	read := func(name string, line int) object {
 		return object{"read": object{"sessionId": "s", "path": p.path(name), "line": line, "limit": 1}}
 	}
-	write := func(name, content string) object {
-		return object{"write": object{"sessionId": "s", "path": p.path(name), "content": content}}
-	}
+	write := p.fileWrite
 	diff := []object{{"type": "diff", "path": p.path(".envrc"), "oldText": "old", "newText": "new"}}
 	p.fakeHarness("", slices.Concat([]object{
 		{"ask": object{"toolCallId": "make", "kind": "edit", "content": diff}}, write(".envrc", "new\n"),
@@ -124,6 +130,89 @@ func TestAHarnessReadsAndWritesFilesThroughUs(t *testing.T) {
 	p.awaitStatus("done")
 	p.cinch(0, "undo", "--yes")
 	p.isAt(before)
+}
+
+func TestAHarnessKeepsAFilesBytesOrIsRefused(t *testing.T) {
+	for name, test := range map[string]struct{ before, heard, after string }{
+		"CRLF":          {"1\r\n", `read "1\r\n"`, "2\r\n"},
+		"BOM":           {"\uFEFF1\r\n", `read "1\r\n"`, "\uFEFF2\r\n"},
+		"UTF-16":        {"\xff\xfe1\x00\r\x00\n\x00", `read "1\r\n"`, "\xff\xfe2\x00\r\x00\n\x00"},
+		"Latin-1":       {"caf\xe9 1", "would damage it", "caf\xe9 1"},
+		"broken UTF-16": {"\xff\xfe\x00\xd81\x00", "would damage it", "\xff\xfe\x00\xd81\x00"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, map[string]string{"a.txt": test.before})
+			p.fakeHarness("", append([]object{p.fileRead("a.txt"), p.fileWrite("a.txt", "2\r\n")}, tells("done")...))
+			p.cinch(0, "run", "--harness", "fake", "task")
+			p.shows(p.heard(), test.heard)
+			p.holds("a.txt", test.after)
+		})
+	}
+}
+
+func TestAHarnessOverwritesNoChangeThatItHasNotSeen(t *testing.T) {
+	p := newProject(t, map[string]string{"read.txt": "old", "asked.txt": "old", "again.txt": "old", ".envrc": "old"})
+	user := object{"run": "for f in *.txt; do printf mine > $f; done"}
+	p.fakeHarness("", slices.Concat(
+		[]object{p.fileRead("read.txt"), p.fileRead("again.txt")}, asking("early", "edit", object{"path": "asked.txt"}, "true")[:2],
+		[]object{user, p.fileWrite("read.txt", "theirs"), p.fileWrite("asked.txt", "theirs")},
+		[]object{p.fileRead("again.txt"), p.fileWrite("again.txt", "first"), p.fileWrite("again.txt", "second")},
+		asking("waits", "edit", object{"path": ".envrc"}, "echo theirs > .envrc")), tells("done"))
+	p.background("--harness", "fake", "task")
+	p.awaitStatus("waiting")
+	p.write(".envrc", "mine")
+	p.sh("echo y | cinch attach")
+	if heard := p.heard(); strings.Count(heard, "Read it again") != 3 {
+		t.Errorf("it heard:\n%s", heard)
+	}
+	for name, want := range map[string]string{"read.txt": "mine", "asked.txt": "mine", ".envrc": "mine", "again.txt": "second"} {
+		p.holds(name, want)
+	}
+}
+
+func TestAHarnessIsJudgedByItsLastReport(t *testing.T) {
+	ends := func(status, command string) object {
+		return object{"update": object{"sessionUpdate": "tool_call_update", "toolCallId": "c", "status": status, "rawInput": object{"command": command}, "rawOutput": "its output"}}
+	}
+	for name, test := range map[string]struct {
+		moves  []object
+		status int
+		says   string
+	}{
+		"denied and failed": {[]object{opensCall("c", "execute", nil), ends("failed", "rm a")}, 3, "without asking, what is denied"},
+		"changed to denied": {append(askingToRun("c", "ls")[:2], ends("completed", "rm a")), 3, "without asking, what is denied"},
+		"changed":           {append(askingToRun("c", "ls")[:2], ends("completed", "touch a")), 0, "did not ask, although `touch a`"},
+		"denied, yet done":  {askingToRun("c", "rm a"), 3, "after a refusal, what is denied"},
+		"denied, and vague": {[]object{
+			{"ask": object{"toolCallId": "c", "kind": "edit", "content": []object{{"type": "diff", "path": "private", "newText": "x"}}}},
+			{"update": object{"sessionUpdate": "tool_call_update", "toolCallId": "c", "status": "completed", "content": []object{{"type": "content", "content": object{"type": "text", "text": "its output"}}}}},
+		}, 3, "after a refusal, what is denied"},
+		"unapproved, yet done": {askingToRun("c", "touch a"), 0, "reports as completed a call that was refused"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, nil)
+			p.fakeHarness("defiant", test.moves, tells("done"))
+			out := p.cinch(test.status, "run", "--harness", "fake", "--deny", "exec:rm", "--deny", "write:private", "task")
+			if p.shows(out, test.says); test.status != 0 {
+				p.omits(out+p.cinch(0, "sessions", "export"), "its output", "output of c")
+			}
+		})
+	}
+}
+
+func TestTheSecretOfAHarnessIsStoredNowhere(t *testing.T) {
+	for _, secret := range []string{"sk-hushhushhush", strings.Repeat("hush", 25) + "-long-key", `hushhush"\<é`, "12345678"} {
+		t.Run("", func(t *testing.T) {
+			p := newProject(t, nil)
+			p.env = append(p.env, "GIVEN="+secret)
+			command := "touch a; echo '" + secret + "'"
+			usage := object{"end": object{"stopReason": "end_turn", "usage": object{"inputTokens": 12345678, "outputTokens": 1, "totalTokens": 12345679}}}
+			p.fakeHarness("", slices.Concat(askingToRun("asks", command), unasked("not", command), tells("it is "+secret), []object{usage}))
+			out := p.cinch(0, "run", "--harness", "fake", "--allow", "exec:touch", "--json", "task")
+			p.shows(out, "it is [redacted]", `"input":12345678`)
+			p.omits(out+p.sh("find ~/.local -type f -exec cat {} +"), "hushhush", "'12345678", " 12345678")
+		})
+	}
 }
 
 func TestWhatAHarnessDoesUnaskedIsToldAndUndone(t *testing.T) {
@@ -268,6 +357,8 @@ func TestHowAHarnessFails(t *testing.T) {
 	p.shows(run(1), "does not speak the Agent Client Protocol", "exit status 3", "unknown flag")
 	p.harnessEntry(userSettingsFile, object{"command": "cat"})
 	p.shows(run(1), "does not speak the Agent Client Protocol")
+	p.harnessEntry(userSettingsFile, object{"command": "head", "args": []string{"-c", "68000000", "/dev/zero"}})
+	p.shows(run(1), "a message is over the limit of 64 MiB")
 	p.fakeHarness("signed-out")
 	p.shows(run(1), "needs a sign-in", "Run fake login")
 

@@ -37,6 +37,8 @@ type Agent struct {
 	session  sessionState
 	// spent is what its session has been charged so far.
 	spent event.Usage
+	// read has the files that it has read through cinch.
+	read versions
 }
 
 // Start runs a harness and greets it. The entry must have come from [config.Loader.Harness].
@@ -45,7 +47,7 @@ func Start(ctx context.Context, name string, entry config.Harness, launch config
 	if err != nil {
 		return nil, err
 	}
-	a := &Agent{process: p, name: name, entry: entry}
+	a := &Agent{process: p, name: name, entry: entry, read: versions{}}
 	answer, err := a.request(ctx, "initialize", object{
 		"protocolVersion": protocolVersion, "clientInfo": object{"name": "cinch", "version": cinch.Version},
 		"clientCapabilities": object{"fs": object{"readTextFile": !*entry.OwnFiles, "writeTextFile": !*entry.OwnFiles}},
@@ -65,6 +67,9 @@ func (a *Agent) Close() { a.close() }
 
 // IsRunning reports whether it can take another prompt.
 func (a *Agent) IsRunning() bool { return a.life.Err() == nil }
+
+// Secrets are the values that it was given, and that the log must hide.
+func (a *Agent) Secrets() []string { return a.secrets }
 
 // Session is the id of the agent's own session, if it has one open.
 func (a *Agent) Session() string { return a.session.SessionID }
@@ -159,7 +164,7 @@ func (a *Agent) request(ctx context.Context, method string, params object) (json
 		case message := <-a.messages:
 			switch m := message.(type) {
 			case nil:
-				return nil, a.ended("it ended")
+				return nil, a.ended(a.ending)
 			case *jsonrpc.Request:
 				a.reply(m, nil, errNotOffered)
 			case *jsonrpc.Response:

@@ -32,7 +32,12 @@ type call struct {
 	streamed   strings.Builder
 	wasLogged  bool
 	allowed    []effect.Effect
-	refusal    error
+	// refusal is the answer to judged, its latest action.
+	refusal error
+	judged  Action
+	// asked is its subject at its latest request, and targets are the files that it would change, as they were then.
+	asked   string
+	targets versions
 	// ends close its checkpoints.
 	ends []func()
 }
@@ -40,7 +45,7 @@ type call struct {
 func newID() string { return "call_" + rand.Text()[:16] }
 
 func newCall(r report) *call {
-	c := &call{id: newID(), firstTitle: r.Title, report: report{ToolCallID: r.ToolCallID}}
+	c := &call{id: newID(), firstTitle: r.Title, targets: versions{}, report: report{ToolCallID: r.ToolCallID}}
 	c.merge(r)
 	return c
 }
@@ -69,7 +74,7 @@ func (t *turn) track(r report) *call {
 		return nil
 	} else if at < 0 {
 		at, t.running = len(t.running), append(t.running, newCall(r))
-		t.Live(event.TypeProgress, t.agent.redact(r.Title))
+		t.Live(event.TypeProgress, r.Title)
 	}
 	c := t.running[at]
 	if c.merge(r); c.streamed.Len() <= effect.MaxResultBytes {
@@ -78,15 +83,18 @@ func (t *turn) track(r report) *call {
 	return c
 }
 
+func (c *call) had(e effect.Effect) bool {
+	return slices.ContainsFunc(c.allowed, func(allowed effect.Effect) bool { return reflect.DeepEqual(allowed, e) })
+}
+
 // admit has an action judged, unless the call has been allowed the same before.
+// An approval does not hold for a file that has changed while it was awaited.
 func (t *turn) admit(ctx context.Context, c *call, a Action) error {
 	if t.isCancelled || ctx.Err() != nil {
 		c.refusal = errInterrupted
 		return c.refusal
 	}
-	isNew := func(e effect.Effect) bool {
-		return e.Kind == effect.Opaque || !slices.ContainsFunc(c.allowed, func(had effect.Effect) bool { return reflect.DeepEqual(had, e) })
-	}
+	isNew := func(e effect.Effect) bool { return e.Kind == effect.Opaque || !c.had(e) }
 	if c.wasLogged && c.refusal == nil && !slices.ContainsFunc(a.Effects, isNew) {
 		return nil
 	}
@@ -94,7 +102,20 @@ func (t *turn) admit(ctx context.Context, c *call, a Action) error {
 		return t.err
 	}
 	a.Call.ID = c.id
+	c.judged = a
+	isEdit := func(e effect.Effect) bool { return e.Kind == effect.Write && c.Kind != "execute" }
+	for _, e := range a.Effects {
+		if isEdit(e) {
+			c.targets[e.Path] = t.versionNow(e.Path)
+		}
+	}
 	end, err := t.Admit(ctx, a)
+	for _, e := range a.Effects {
+		if err == nil && isEdit(e) && c.targets.differs(e.Path, t.versionNow(e.Path)) {
+			end()
+			err = router.Refusal(fmt.Sprintf("Not run: %s: %v", t.Workspace.Name(e.Path), errStale))
+		}
+	}
 	if c.refusal = err; err == nil {
 		c.allowed, c.ends = append(c.allowed, a.Effects...), append(c.ends, end)
 	}
@@ -108,6 +129,7 @@ func (t *turn) permit(ctx context.Context, request permissionRequest) object {
 	delete(t.ended, request.ToolCall.ToolCallID)
 	c := t.track(request.ToolCall)
 	t.awaitDetails(ctx, c)
+	c.asked = c.subject()
 	yes, canAllow := request.choose("allow_once")
 	if !canAllow {
 		c.refusal = router.Refusal("Not run: " + t.agent.name + " offered no way to allow it just once.")
@@ -132,7 +154,7 @@ func (t *turn) logCall(c *call) {
 		c.id = newID()
 	}
 	reply := t.takeReply()
-	reply.Calls = []event.Call{{ID: c.id, Name: c.name(), Arguments: t.agent.redact(c.arguments())}}
+	reply.Calls = []event.Call{{ID: c.id, Name: c.name(), Arguments: c.arguments()}}
 	t.record(reply)
 	t.awaited, c.wasLogged = c, true
 }
@@ -150,29 +172,35 @@ func (t *turn) logResult(result *event.Message) {
 	t.record(result)
 }
 
-// finish logs a call's result. One that never asked is shown to the policy after the fact.
+// finish logs a call's result. What it did without leave is shown to the policy after the fact.
 func (t *turn) finish(ctx context.Context, c *call) {
 	t.running = slices.DeleteFunc(t.running, func(other *call) bool { return other == c })
 	t.ended[c.ToolCallID] = true
 	for _, end := range slices.Backward(c.ends) {
 		end()
 	}
-	hasAsked, effects := c.wasLogged, c.allowed
+	effects := c.allowed
 	t.logCall(c)
 	result := &event.Message{Text: cmp.Or(c.streamed.String(), c.output(), "It "+c.Status+"."), Failed: c.Status != "completed"}
 	if !c.hasEnded() || t.isCancelled && result.Failed { // some say of a call that was cut short that it never ran
 		result.Text = event.InterruptedResult
 	}
-	switch _, isRefused := errors.AsType[router.Refusal](c.refusal); {
-	case c.refusal != nil:
+	_, isRefused := errors.AsType[router.Refusal](c.refusal)
+	hasBegun := c.hasEnded() || c.Status == "in_progress"
+	if c.refusal != nil {
 		result.Text, result.Failed, result.Refused = c.refusal.Error(), true, isRefused
-	case !hasAsked && (c.hasEnded() || c.Status == "in_progress"):
-		a := t.action(context.WithoutCancel(ctx), c, &c.report)
-		if effects, t.refusal = a.Effects, nil; !c.hasEnded() || c.Status == "failed" {
-			_ = t.Witness(a, false)
-		} else if err := t.Witness(a, true); err != nil {
-			t.fail(err)
-			result.Text, effects = "[The result is left out, as a rule denies the call.]", nil
+		hasBegun = isRefused && c.Status == "completed"
+	} else if hasBegun && len(c.allowed) == 0 {
+		t.refusal = nil
+	}
+	if hasBegun {
+		if a := t.excess(context.WithoutCancel(ctx), c); len(a.Effects) > 0 {
+			effects = slices.Concat(effects, a.Effects)
+			// A command that fails has still run.
+			if err := t.Witness(a, c.Status == "completed" || c.Kind == "execute"); err != nil {
+				t.fail(err)
+				result.Text, effects = "[The result is left out, as a rule denies the call.]", nil
+			}
 		}
 	}
 	var diff string

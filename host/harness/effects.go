@@ -25,6 +25,8 @@ type Action struct {
 	// opaque: an approval of those is kept by name, and must not open cinch's own tool.
 	Like    string
 	Effects []effect.Effect
+	// WasRefused is set if the agent reports as completed what it was told not to do.
+	WasRefused bool
 }
 
 // pathArguments are the names under which agents give a file.
@@ -37,7 +39,7 @@ func (t *turn) action(ctx context.Context, c *call, r *report) Action {
 	paths := r.paths()
 	switch url := r.text("url"); {
 	case r.Kind == "execute":
-		command, dir := r.command(), r.text("workdir", "cwd", "dir_path")
+		command, dir := r.command(), r.folder()
 		a.Like, arguments = "run_in_terminal", object{"command": command, "cwd": t.locate(dir).Real}
 		if command != "" {
 			a.Effects = t.PlanCommand(ctx, encode(arguments))
@@ -64,7 +66,7 @@ func (t *turn) action(ctx context.Context, c *call, r *report) Action {
 	}
 	a.Call = event.Call{ID: c.id, Name: a.Like, Arguments: encode(arguments)}
 	if len(a.Effects) == 0 {
-		reason := cli.OneLine(r.Title, 200) + " " + cli.Prefix(encode(r.input()), 4000)
+		reason := cli.OneLine(t.agent.redact(r.Title), 200) + " " + cli.Prefix(t.agent.redact(encode(r.input())), 4000)
 		a.Call.Name, a.Call.Arguments, a.Effects = t.foreignName(c), c.arguments(), []effect.Effect{{Kind: effect.Opaque, Reason: reason}}
 	}
 	return a
@@ -92,6 +94,13 @@ func (r *report) paths() []string {
 	}
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })
+}
+
+func (r *report) folder() string { return r.text("workdir", "cwd", "dir_path") }
+
+// subject is all in a report that decides its effects.
+func (r *report) subject() string {
+	return encode([]any{r.Kind, r.command(), r.folder(), r.text("url"), r.paths()})
 }
 
 // command returns a command line, which some agents give as a list of words.
@@ -180,5 +189,24 @@ func (t *turn) demand(ctx context.Context, c *call, request report) Action {
 		a.Call = more.Call
 	}
 	a.Effects = append(a.Effects, slices.DeleteFunc(more.Effects, func(e effect.Effect) bool { return slices.Contains(a.Effects, e) })...)
+	return a
+}
+
+// excess is what a call's last report has beyond the effects that were allowed.
+func (t *turn) excess(ctx context.Context, c *call) Action {
+	if c.subject() == c.asked && c.refusal == nil {
+		return Action{}
+	}
+	a := t.action(ctx, c, &c.report)
+	isUnclear := a.Call.Name != a.Like // a last report often says less than the request
+	if c.refusal != nil && isUnclear && len(c.judged.Effects) > 0 {
+		a = c.judged
+	}
+	if a.WasRefused = c.refusal != nil; len(c.allowed) > 0 && !a.WasRefused {
+		a.Effects = slices.DeleteFunc(a.Effects, func(e effect.Effect) bool {
+			return isUnclear || e.Path != "" && c.isAllowed(e.Kind, e.Path) || c.had(e)
+		})
+	}
+	a.Call.ID = c.id
 	return a
 }

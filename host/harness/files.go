@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"cinch/internal/effect"
@@ -19,6 +21,37 @@ const (
 	// codeNotFound tells an agent that a file is yet to be made.
 	codeNotFound = -32002
 )
+
+var (
+	errStale = errors.New("it has changed meanwhile. Read it again, then make your change anew")
+	errLossy = errors.New("it is not valid UTF-8 or UTF-16, so writing it as text would damage it. Change it with a command that keeps its other bytes")
+)
+
+// versions has a hash of each file's bytes, by its real path. That of a missing file is 0.
+type versions map[string]uint64
+
+func (v versions) differs(path string, now uint64) bool {
+	was, isKnown := v[path]
+	return isKnown && was != now
+}
+
+func (v versions) renew(path string, now uint64) {
+	if v.differs(path, now) {
+		v[path] = now
+	}
+}
+
+func versionOf(snapshot *workspace.Snapshot) uint64 {
+	if snapshot == nil {
+		return 0
+	}
+	return xxhash.Sum64String(snapshot.Data)
+}
+
+func (t *turn) versionNow(path string) uint64 {
+	snapshot, _ := t.locate(path).Load(maxFileBytes)
+	return versionOf(snapshot)
+}
 
 type textFile struct {
 	snapshot *workspace.Snapshot
@@ -40,8 +73,9 @@ func load(path workspace.Path) (f textFile, err error) {
 }
 
 func (t *turn) readFile(ctx context.Context, request fileRequest) (result object, err error) {
-	err = t.access(ctx, request, effect.Read, func(path workspace.Path) error {
+	err = t.access(ctx, request, effect.Read, func(_ *call, path workspace.Path) error {
 		f, err := load(path)
+		t.agent.read[path.Real] = versionOf(f.snapshot)
 		lines := strings.SplitAfter(f.text, "\n")
 		if lines = lines[min(max(request.Line, 1)-1, len(lines)):]; request.Limit > 0 {
 			lines = lines[:min(request.Limit, len(lines))]
@@ -52,27 +86,43 @@ func (t *turn) readFile(ctx context.Context, request fileRequest) (result object
 	return result, err
 }
 
-// writeFile keeps the file's encoding, and fails if the file changes while the user is asked.
+// writeFile keeps the file's encoding. It fails if the file has changed since the agent read it or asked to change it.
 func (t *turn) writeFile(ctx context.Context, request fileRequest) (object, error) {
 	if request.Content == nil {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "content must be a text"}
 	}
-	before, loadErr := load(t.locate(request.Path))
-	return object{}, t.access(ctx, request, effect.Write, func(path workspace.Path) error {
-		if loadErr != nil && !errors.Is(loadErr, fs.ErrNotExist) {
-			return loadErr
+	return object{}, t.access(ctx, request, effect.Write, func(c *call, path workspace.Path) error {
+		before, err := load(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 		after := *request.Content
 		if before.encoding.Mark != "" {
 			after = before.encoding.Encode(strings.TrimPrefix(after, "\uFEFF"))
 		}
-		return workspace.Commit(ctx, workspace.Change{Path: path, Before: before.snapshot, After: &after})
+		now, next := versionOf(before.snapshot), xxhash.Sum64String(after)
+		switch {
+		case now == next: // some agents also write the file themselves
+		case before.snapshot != nil && (!utf8.ValidString(before.text) || before.encoding.Encode(before.text) != before.snapshot.Data):
+			return errLossy
+		case t.agent.read.differs(path.Real, now) || c.targets.differs(path.Real, now):
+			return errStale
+		default:
+			if err := workspace.Commit(ctx, workspace.Change{Path: path, Before: before.snapshot, After: &after}); err != nil {
+				return err
+			}
+		}
+		t.agent.read.renew(path.Real, next)
+		for _, other := range t.running {
+			other.targets.renew(path.Real, next)
+		}
+		return nil
 	})
 }
 
 // access does some work on a file once that is allowed. It is part of the running call that
 // names the file, and needs no second approval; if there is none, it is a call of its own.
-func (t *turn) access(ctx context.Context, request fileRequest, kind effect.Kind, work func(workspace.Path) error) error {
+func (t *turn) access(ctx context.Context, request fileRequest, kind effect.Kind, work func(*call, workspace.Path) error) error {
 	if request.Path == "" {
 		return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "path must be given"}
 	}
@@ -94,7 +144,7 @@ func (t *turn) access(ctx context.Context, request fileRequest, kind effect.Kind
 		err = t.admit(ctx, c, t.action(ctx, c, &r))
 	}
 	if err == nil {
-		if err = work(path); errors.Is(err, fs.ErrNotExist) {
+		if err = work(c, path); errors.Is(err, fs.ErrNotExist) {
 			err = &jsonrpc.Error{Code: codeNotFound, Message: "Resource not found: " + request.Path}
 		} else if err != nil {
 			err = fmt.Errorf("%s: %w", request.Path, workspace.Cause(err))

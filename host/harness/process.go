@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -38,7 +39,9 @@ type process struct {
 	life context.Context
 	// messages is closed when its output ends.
 	messages chan jsonrpc.Message
-	lastID   float64
+	// ending says why, from then on.
+	ending string
+	lastID float64
 }
 
 func startProcess(launch config.Launch) (*process, error) {
@@ -83,6 +86,9 @@ func (p *process) receive() {
 	for {
 		message, err := p.conn.Read(context.Background())
 		if err != nil {
+			if p.ending = "it ended"; !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrClosed) {
+				p.ending = "it was stopped, as " + err.Error()
+			}
 			return
 		}
 		p.messages <- message
@@ -139,6 +145,7 @@ func (p *process) ended(what string) error {
 	return fmt.Errorf("%s (%v)%s", what, p.cmd.ProcessState, p.stderr.LastWords(p.redact))
 }
 
+// redact is for text that is about to be cut, after which the log would not know a secret.
 func (p *process) redact(text string) string {
 	for _, secret := range p.secrets {
 		text = strings.ReplaceAll(text, secret, "[redacted]")

@@ -40,8 +40,8 @@ type Host struct {
 	PlanCommand func(ctx context.Context, arguments string) []effect.Effect
 	// Admit passes an action through the gates. end is called once it is over.
 	Admit func(context.Context, Action) (end func(), err error)
-	// Witness is told of an action that never asked. Its error ends the prompt.
-	Witness func(a Action, hasSucceeded bool) error
+	// Witness is told of an action that was never allowed. Its error ends the prompt.
+	Witness func(a Action, hasRun bool) error
 	// WantsPause is asked whenever the agent is between calls. If so, the prompt ends there.
 	WantsPause func() bool
 }
@@ -151,7 +151,7 @@ func (t *turn) await(ctx context.Context) (response promptResponse, err error) {
 		}
 		switch m := message.(type) {
 		case nil:
-			return response, t.agent.ended("it ended")
+			return response, t.agent.ended(t.agent.ending)
 		case *jsonrpc.Request:
 			result, err := t.handle(ctx, m)
 			t.agent.reply(m, result, err)
@@ -225,7 +225,7 @@ func (t *turn) update(ctx context.Context, request *jsonrpc.Request) {
 		if t.text.WriteString(u.Content.Text); t.text.Len() > maxRemarkBytes {
 			t.refusal = nil
 		}
-		t.Live(event.TypeDelta, t.agent.redact(u.Content.Text))
+		t.Live(event.TypeDelta, u.Content.Text)
 	case "agent_thought_chunk":
 		t.reasoning.WriteString(u.Content.Text)
 	case "tool_call", "tool_call_update":
@@ -260,7 +260,7 @@ func (t *turn) record(message *event.Message) {
 func (t *turn) takeReply() *event.Message {
 	a := t.agent
 	reply := &event.Message{
-		Role: event.Assistant, Text: a.redact(t.text.String()), Reasoning: a.redact(t.reasoning.String()),
+		Role: event.Assistant, Text: t.text.String(), Reasoning: t.reasoning.String(),
 		Origin: "acp/" + a.name, Model: strings.TrimSuffix(a.name+"/"+a.option("model").current, "/"),
 	}
 	t.text.Reset()

@@ -42,7 +42,7 @@ func play(ctx context.Context, ws workspace.Workspace, lines []string) (fault st
 			fault = otherwise
 		}
 	}
-	_, _ = (&Agent{process: p, name: "fake", entry: config.Harness{RunningTokens: new(false)}}).Prompt(ctx, Host{
+	_, _ = (&Agent{process: p, name: "fake", read: versions{}, entry: config.Harness{RunningTokens: new(false)}}).Prompt(ctx, Host{
 		Workspace: ws, Live: func(event.Type, string) {}, WantsPause: func() bool { return false },
 		PlanCommand: func(context.Context, string) []effect.Effect { return nil },
 		Witness:     func(Action, bool) error { return nil },

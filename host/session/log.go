@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,16 +21,18 @@ const (
 	maxLiveEvents = 4096
 	// keptEvents stay in memory. A follower that is further behind reads the file.
 	keptEvents = 64
+	// tellingBytes is how much of a secret's start is taken for it.
+	tellingBytes = 16
 )
 
 // A Log is a session's events: in its file, and the latest in memory for those who follow.
 // A follower reads at its own pace, and never holds up the writer.
 type Log struct {
-	secrets [][]byte
-
-	mu     sync.Mutex
-	file   io.WriteCloser
-	buffer bytes.Buffer
+	mu sync.Mutex
+	// secrets has the longest first, as one may begin another.
+	secrets []string
+	file    io.WriteCloser
+	buffer  bytes.Buffer
 	// broken is set after a failed write, since a torn line must stay the last.
 	broken error
 	seq    int
@@ -51,13 +54,46 @@ func newLog(file io.WriteCloser, path string, secrets []string) *Log {
 	for _, secret := range secrets {
 		// A placeholder such as "sk-no-key-required" may stand in the user's own files.
 		if len(secret) >= 16 && strings.ContainsAny(secret, "0123456789") {
-			log.secrets = append(log.secrets, []byte(secret))
+			log.Hide(secret)
 		}
 	}
 	return log
 }
 
-// Append numbers an event and writes it, without the model's key. Followers get
+// Hide keeps secrets out of all later events, also as JSON spells them, and JSON within that.
+func (l *Log) Hide(secrets ...string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, secret := range secrets {
+		for range 3 {
+			if secret != "" && !slices.Contains(l.secrets, secret) {
+				l.secrets = append(l.secrets, secret)
+			}
+			quoted, _ := l.marshal(secret) // a string always encodes
+			secret = string(quoted[1 : len(quoted)-len("\"\n")])
+		}
+	}
+	slices.SortFunc(l.secrets, func(a, b string) int { return len(b) - len(a) })
+}
+
+// Redact hides the secrets in a text that is stored elsewhere.
+func (l *Log) Redact(text string) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.redact(text)
+}
+
+func (l *Log) redact(text string) string {
+	for _, secret := range l.secrets {
+		text = strings.ReplaceAll(text, secret, "[redacted]")
+		for n := len(secret) - 1; n >= tellingBytes && strings.Contains(text, secret[:tellingBytes]); n-- {
+			text = strings.ReplaceAll(text, secret[:n]+"…", "[redacted]…") // as a shortened line ends
+		}
+	}
+	return text
+}
+
+// Append numbers an event and writes it, without the secrets. Followers get
 // the event even if the write fails.
 func (l *Log) Append(e event.Event) (seq int, err error) {
 	l.mu.Lock()
@@ -86,19 +122,31 @@ func (l *Log) write(e *event.Event) error {
 	return l.broken
 }
 
-// encode also redacts e, so that the model's context stays what the file says.
-func (l *Log) encode(e *event.Event) ([]byte, error) {
+// marshal returns a line that is good until the next.
+func (l *Log) marshal(value any) ([]byte, error) {
 	l.buffer.Reset()
 	encoder := json.NewEncoder(&l.buffer)
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(e)
-	line := l.buffer.Bytes()
-	if err != nil || !slices.ContainsFunc(l.secrets, func(secret []byte) bool { return bytes.Contains(line, secret) }) {
+	err := encoder.Encode(value)
+	return l.buffer.Bytes(), err
+}
+
+// jsonString takes in the colon after a key.
+var jsonString = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*":?`) })
+
+// encode also redacts e, so that the model's context stays what the file says.
+func (l *Log) encode(e *event.Event) ([]byte, error) {
+	line, err := l.marshal(e)
+	mayHold := func(secret string) bool { return bytes.Contains(line, []byte(secret[:min(len(secret), tellingBytes)])) }
+	if err != nil || !slices.ContainsFunc(l.secrets, mayHold) {
 		return line, err
 	}
-	for _, secret := range l.secrets {
-		line = bytes.ReplaceAll(line, secret, []byte("[redacted]"))
-	}
+	line = jsonString().ReplaceAllFunc(line, func(quoted []byte) []byte { // a secret may look like a key or a number
+		if bytes.HasSuffix(quoted, []byte(":")) {
+			return quoted
+		}
+		return []byte(`"` + l.redact(string(quoted[1:len(quoted)-1])) + `"`)
+	})
 	*e = event.Event{}
 	return line, json.Unmarshal(line, e)
 }
@@ -113,7 +161,7 @@ func (l *Log) Live(agent string, kind event.Type, text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	// Its Parent places it among the stored events.
-	l.live = append(l.live, event.Event{Parent: l.seq, Agent: agent, Type: kind, Time: time.Now().UTC(), Text: text})
+	l.live = append(l.live, event.Event{Parent: l.seq, Agent: agent, Type: kind, Time: time.Now().UTC(), Text: l.redact(text)})
 	if excess := len(l.live) - maxLiveEvents; excess > 0 {
 		l.live, l.liveDropped = l.live[excess:], l.liveDropped+excess
 	}
