@@ -118,7 +118,11 @@ func (h *History) Apply(ctx context.Context, options ApplyOptions) (*Plan, error
 	}
 	w, within := h.worktree, h.limit(options.Paths)
 	changes := h.unapplied(s, now, all)
-	merge, err := h.merger(ctx, s, changes)
+	named := within
+	if options.Resolved {
+		named = nil
+	}
+	merge, err := h.merger(ctx, s, changes, named)
 	if err != nil {
 		return nil, err
 	}

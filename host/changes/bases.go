@@ -102,7 +102,7 @@ func asCheckedOut(s *store.Store, file, model tree.State) tree.State {
 
 // drops reports whether a version lacks a change, or a part of it, and has nothing else in its place.
 func drops(ctx context.Context, s *store.Store, c tree.Change, version tree.State) bool {
-	same := func(a, b tree.State) bool { return alike(s, a, b) && (a.Mode^b.Mode)&0o100 == 0 }
+	same := func(a, b tree.State) bool { return sameContent(a, b) && (a.Mode^b.Mode)&0o100 == 0 }
 	switch {
 	case same(c.Before, c.After) || same(version, c.After):
 		return false
@@ -113,21 +113,7 @@ func drops(ctx context.Context, s *store.Store, c tree.Change, version tree.Stat
 	}
 	text, _ := s.Get(version.Hash)
 	merged, conflict, err := mergeText(ctx, s, c.Before, text, c.After)
-	return err == nil && conflict == "" && !bytes.Equal(merged, text)
-}
-
-// alike allows for git's conversion of line ends, by which two checkouts of one file may differ.
-func alike(s *store.Store, a, b tree.State) bool {
-	if a.Kind != tree.File || b.Kind != tree.File || a.Size == b.Size {
-		return a.Kind == b.Kind && a.Hash == b.Hash && a.Captured()
-	}
-	x, errX := s.Get(a.Hash)
-	y, errY := s.Get(b.Hash)
-	return errX == nil && errY == nil && sameLines(x, y)
-}
-
-func sameLines(a, b []byte) bool {
-	return !isBinary(a) && bytes.Equal(withLineEnd(a, lineEnd(b)), b)
+	return err == nil && conflict == "" && !bytes.Equal(withLineEnd(merged, lineEnd(text)), text)
 }
 
 // lineEnd returns nil unless all of a text's lines end alike.

@@ -28,12 +28,13 @@ func newCall(ws workspace.Workspace, call Call) *openCall {
 	}}
 	for _, e := range call.Effects {
 		switch {
+		case e.Script != nil:
+			c.Tidies = c.Tidies || slices.ContainsFunc(e.Script.Commands, tidies)
 		case e.Path == "" || e.Reach != "" || e.Kind != effect.Write && !e.Presumed:
 		case c.Scans && e.Presumed:
 			c.Pins[tree.Name(e.Path)] |= tree.PinIfIgnored
 		case c.Scans:
 			c.Pins[tree.Name(e.Path)] |= tree.PinAll
-			c.MovesIn = c.MovesIn || e.Change == effect.Move && !ws.Contains(e.Path)
 			if e.Change == effect.Delete || e.Change == effect.Move {
 				repo, ok := git.Find(ws.Dir)
 				c.threatensGit = c.threatensGit || tree.InGitData(e.Path) || ok && workspace.Within(e.Path, repo.Common)
@@ -47,6 +48,19 @@ func newCall(ws workspace.Workspace, call Call) *openCall {
 	slices.Sort(c.Watched)
 	c.Watched = slices.Compact(c.Watched)
 	return c
+}
+
+// tidies reports whether a command has git throw away changes to files.
+func tidies(c effect.Command) bool {
+	has := func(words ...string) bool {
+		return slices.ContainsFunc(c.Words, func(word string) bool { return slices.Contains(words, word) })
+	}
+	if c.ReadOnly || len(c.Words) == 0 || filepath.Base(c.Words[0]) != "git" {
+		return false
+	}
+	return has("clean", "stash") || has("reset") && has("--hard", "--merge", "--keep") ||
+		has("restore") && (!has("--staged", "-S") || has("--worktree", "-W")) ||
+		has("checkout", "switch") && (!has("-b", "-c") || has("-f", "--force", "--discard-changes") || c.Words[1] == "-c")
 }
 
 func needsScan(effects []effect.Effect) bool {

@@ -145,9 +145,13 @@ func (c *checkout) committedOrStaged(ctx context.Context) (names []string, err e
 	}
 	start := c.Start
 	if start == "" {
-		if start, err = repo.Run(ctx, "mktree"); err != nil {
-			return nil, err
-		}
+		start, err = repo.Run(ctx, "mktree")
+	} else if repo.Resolve(ctx, start) == "" { // it was pruned, so the files stand in for it
+		start = "HEAD"
+		names, err = localChanges(ctx, repo)
+	}
+	if err != nil {
+		return nil, err
 	}
 	start = strings.TrimSpace(start)
 	commands := [][]string{{"diff-index", "--cached", "--name-only", "-z", start, "--"}}

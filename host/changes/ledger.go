@@ -42,8 +42,8 @@ type record struct {
 	Watched []tree.Name           `json:"watched,omitempty"`
 	Pins    tree.ByName[tree.Pin] `json:"pins,omitempty"`
 	Killed  bool                  `json:"killed,omitempty"`
-	// MovesIn means that it names a move of something outside the workspace.
-	MovesIn bool `json:"movesIn,omitempty"`
+	// Tidies means that it has git reset, clean or check out files.
+	Tidies bool `json:"tidies,omitempty"`
 
 	Trees  tree.ByName[store.Hash] `json:"trees,omitempty"`
 	States tree.ByName[tree.State] `json:"states,omitempty"`
@@ -96,6 +96,8 @@ type change struct {
 	After  tree.State `json:"after"`
 	// Arrived means that a command moved the file in from a place that is not covered.
 	Arrived bool `json:"arrived,omitempty"`
+	// Tidied means that git tidied a copied file before the worktree was forked.
+	Tidied bool `json:"tidied,omitempty"`
 }
 
 func (c change) plain() tree.Change {

@@ -10,20 +10,40 @@ import (
 	"cinch/internal/git"
 )
 
-const tookBack = "conflict: the session took back your uncommitted work on it"
+const tookBack = "conflict: git took back your uncommitted work on it in the worktree; name it to apply that too"
 
 // A merger knows which of a worktree's changes are not the session's own. Its paths are the main checkout's.
 type merger struct {
-	store    *store.Store
-	copied   map[string]tree.Change
+	store *store.Store
+	// tidied has the user's uncommitted work in the files that git may have tidied.
+	tidied   map[string]tree.Change
 	upstream upstream
 }
 
-func (h *History) merger(ctx context.Context, s *store.Store, changes []tree.Change) (m merger, err error) {
-	w := h.worktree
-	m = merger{store: s, copied: map[string]tree.Change{}}
+// tidied returns the worktree's paths that changed while git reset, cleaned or checked out files.
+func (p *past) tidied() map[string]bool {
+	paths := map[string]bool{}
+	for _, c := range p.worktree.Copied {
+		paths[string(c.Path)] = c.Tidied
+	}
+	for _, it := range p.items {
+		paths[it.Path] = paths[it.Path] || it.step.tidies && it.status != takenBack && !it.isGone
+	}
+	return paths
+}
+
+// merger takes a file that is named to be wanted as the worktree has it.
+func (h *History) merger(ctx context.Context, s *store.Store, changes []tree.Change, named limit) (m merger, err error) {
+	w, tidied := h.worktree, h.tidied()
+	m = merger{store: s, tidied: map[string]tree.Change{}}
+	elsewhere := map[store.Hash]bool{}
+	for _, c := range changes {
+		elsewhere[c.After.Hash] = elsewhere[c.After.Hash] || c.Before.Kind == tree.Absent && c.After.Size > 0
+	}
 	for _, c := range w.Copied {
-		m.copied[moved(string(c.Path), w.Path, w.Main)] = withoutFolders(c.plain())
+		if path := string(c.Path); tidied[path] && !named.names(path) && !elsewhere[c.After.Hash] {
+			m.tidied[moved(path, w.Path, w.Main)] = withoutFolders(c.plain())
+		}
 	}
 	m.upstream, err = w.upstream(ctx, s, changes)
 	for _, it := range h.items {
@@ -38,8 +58,11 @@ func (m merger) into(ctx context.Context, p *Plan, c tree.Change) error {
 	if c = m.upstream.rebase(ctx, m.store, c); c.Before == c.After && c.Captured() {
 		return nil
 	}
-	if copied, ok := m.copied[c.Path]; ok {
+	if copied, ok := m.tidied[c.Path]; ok {
 		lacks := func(version tree.State) bool {
+			if copied.Before == copied.After { // only a filter could tell what is uncommitted in it
+				return version.Hash != copied.After.Hash
+			}
 			return drops(ctx, m.store, copied, withoutFolders(tree.Change{After: version}).After)
 		}
 		ours, err := tree.Capture(m.store, c.Path)
@@ -64,15 +87,13 @@ func (p *Plan) merge(ctx context.Context, s *store.Store, c tree.Change) error {
 		changed := base.Mode ^ theirs.Mode
 		m.After.Mode = ours.Mode&^changed | theirs.Mode&changed
 	}
-	same := func(a, b tree.State) bool { return a.Kind == b.Kind && a.Hash == b.Hash && a.Captured() }
 	switch {
 	case !theirs.Captured() || !ours.Captured():
-	case same(ours, base) && !same(theirs, base) || same(ours, theirs) && ours.Kind == base.Kind:
-	case same(ours, theirs):
+	case sameContent(ours, base) && !sameContent(theirs, base) || sameContent(ours, theirs) && ours.Kind == base.Kind:
+	case sameContent(ours, theirs):
 		m.After = ours
-	case same(theirs, base) && ours.Kind == base.Kind:
+	case sameContent(theirs, base) && ours.Kind == base.Kind:
 		m.After.Hash, m.After.Size = ours.Hash, ours.Size
-	case theirs.Kind != tree.File && base.Kind == tree.File && ours.Kind == tree.File && hasLines(s, base, text):
 	case ours.Kind != tree.File || theirs.Kind != tree.File || base.Kind != tree.File:
 		p.leave(c.Path, fmt.Sprintf("conflict: it was %s here, and %s by the session", happened(base, ours), happened(base, theirs)))
 		return nil
@@ -93,10 +114,7 @@ func (p *Plan) merge(ctx context.Context, s *store.Store, c tree.Change) error {
 	return nil
 }
 
-func hasLines(s *store.Store, state tree.State, text []byte) bool {
-	own, err := s.Get(state.Hash)
-	return err == nil && sameLines(own, text)
-}
+func sameContent(a, b tree.State) bool { return a.Kind == b.Kind && a.Hash == b.Hash && a.Captured() }
 
 func happened(base, now tree.State) string {
 	switch {
@@ -119,11 +137,12 @@ func mergeText(ctx context.Context, s *store.Store, base tree.State, ours []byte
 	case isBinary(baseText) || isBinary(ours) || isBinary(theirText):
 		return nil, "both sides changed this binary file", nil
 	}
-	// Git converts line ends on checkout, so a worktree's may differ from those of an unchanged file.
-	if want := lineEnd(ours); bytes.Equal(lineEnd(baseText), lineEnd(theirText)) {
-		baseText, theirText = withLineEnd(baseText, want), withLineEnd(theirText, want)
+	// Line ends are merged apart from the lines, as git converts them whenever it writes a file.
+	end := lineEnd(ours)
+	merged, clean, err := git.MergeText(ctx, withLineEnd(baseText, end), ours, withLineEnd(theirText, end))
+	if !bytes.Equal(lineEnd(baseText), lineEnd(theirText)) {
+		merged = withLineEnd(merged, lineEnd(theirText))
 	}
-	merged, clean, err := git.MergeText(ctx, baseText, ours, theirText)
 	if !clean {
 		conflict = "both sides changed the same lines"
 	}

@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -29,6 +30,8 @@ type observer struct {
 	open     []*openCall
 	lastCall int
 	edited   tree.Pins
+	// requestTimes has when each request's first call began.
+	requestTimes map[int]time.Time
 	// builtHere has the ignored paths that calls have made, whose loss is no news.
 	builtHere map[string]bool
 	// dead is, for killed calls, the time by which they had surely stopped.
@@ -38,7 +41,7 @@ type observer struct {
 func newObserver(l ledger, ws workspace.Workspace, limit int64, p *past) *observer {
 	return &observer{
 		ledger: l, ws: ws, room: room{limit: limit}, lastCall: p.lastCall, edited: p.edited(),
-		states: map[tree.Name]tree.State{}, builtHere: map[string]bool{},
+		states: map[tree.Name]tree.State{}, builtHere: map[string]bool{}, requestTimes: map[int]time.Time{},
 	}
 }
 
@@ -58,6 +61,7 @@ func (o *observer) begin(ctx context.Context, c *openCall) error {
 		return err
 	}
 	o.open, o.lastCall, c.Time = append(o.open, c), c.Call, time.Now()
+	o.requestTimes[c.Request] = cmp.Or(o.requestTimes[c.Request], c.Time)
 	return nil
 }
 
@@ -252,7 +256,7 @@ func (o *observer) records(l look, seen sight) (records []record) {
 		if i < 0 {
 			i, records = len(records), append(records, record{Type: typeChanges, Call: call, Origin: how})
 		}
-		records[i].Changes = append(records[i].Changes, change{tree.Name(c.Path), c.Before, c.After, seen.arrived[c.Path]})
+		records[i].Changes = append(records[i].Changes, change{Path: tree.Name(c.Path), Before: c.Before, After: c.After, Arrived: seen.arrived[c.Path]})
 	}
 	view := record{Type: typeSeen, States: seen.states, Trees: map[tree.Name]store.Hash{}}
 	for root, t := range seen.trees {

@@ -50,8 +50,9 @@ type step struct {
 	// index is its place among the steps, and turn is the same for those of one request.
 	index, turn, request int
 	span
-	label, upstream string
-	killed, isApply bool
+	label, upstream         string
+	killed, isApply, tidies bool
+	pins                    tree.ByName[tree.Pin]
 }
 
 // An item is one change that a step made, or that followed it.
@@ -166,7 +167,7 @@ func (p *past) add(r record) {
 }
 
 func (p *past) addStep(r record) *step {
-	s := &step{index: len(p.steps), request: r.Request, span: span{r.Time, r.Time}, label: r.Label, upstream: r.Upstream, isApply: r.Type == typeApply}
+	s := &step{index: len(p.steps), request: r.Request, span: span{r.Time, r.Time}, label: r.Label, upstream: r.Upstream, isApply: r.Type == typeApply, tidies: r.Tidies, pins: r.Pins}
 	if s.index > 0 {
 		last := p.steps[s.index-1]
 		if s.turn = last.turn; s.isApply || last.isApply || s.request != last.request {

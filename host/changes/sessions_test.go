@@ -7,6 +7,8 @@ import (
 	"os"
 	"testing"
 	"time"
+
+	"cinch/internal/effect"
 )
 
 func TestOtherSessionsWorkIsNotPresumed(t *testing.T) {
@@ -34,6 +36,18 @@ func TestOtherSessionsWorkIsNotPresumed(t *testing.T) {
 		r.undo("w")
 		r.lacks("w")
 	}
+}
+
+func TestTheCommandThatNamesAPathHasItsChange(t *testing.T) {
+	r := newRig(t, repo)
+	idle := r.other("idle")
+	end, endIdle := r.begin("long", command(), r.write("a", effect.Redirect)), idle.begin("short", command())
+	r.sh("echo z >>a")
+	endIdle()
+	end()
+	says(t, idle.patch(), "!+z")
+	r.undo()
+	r.holds("a", "a\n")
 }
 
 func TestSessionsThatTakeTurnsAreUndoneInTurn(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -62,11 +63,23 @@ func (s span) overlaps(other span) bool {
 type write struct {
 	tree.Change
 	span
-	isPresumed bool
+	// command is set if the change is only presumed to be its own.
+	command *step
+}
+
+// claim is 2 if a command names a path, or a folder above it, to write; 1 if it merely mentions it.
+func (s *step) claim(path string) int {
+	for dir := path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if s.pins[tree.Name(dir)]&tree.PinAll != 0 {
+			return 2
+		}
+	}
+	return min(int(s.pins[tree.Name(path)]), 1)
 }
 
 // disown takes from the session's commands what other sessions' edits, applies, undos and redos
-// wrote while they ran. Of two commands that both saw a change, the shorter keeps it.
+// wrote while they ran. Of two commands that both saw a change, the one that names its path keeps
+// it, or else the shorter.
 func (h *History) disown(ledgers func() shelf) {
 	items := slices.DeleteFunc(slices.Clone(h.items), func(it *item) bool {
 		return it.origin != presumed || it.status == takenBack || it.isGone
@@ -84,7 +97,7 @@ func (h *History) disown(ledgers func() shelf) {
 	for _, it := range items {
 		var theirs []write
 		for _, w := range byPath[it.Path] {
-			if w.overlaps(it.step.span) && (!w.isPresumed || w.length() < it.step.length()) {
+			if w.overlaps(it.step.span) && (w.command == nil || cmp.Or(cmp.Compare(w.command.claim(it.Path), it.step.claim(it.Path)), cmp.Compare(it.step.length(), w.length())) > 0) {
 				theirs = append(theirs, w)
 			}
 		}
@@ -112,8 +125,10 @@ func (s shelf) writes(during span, except ledger) map[string][]write {
 			continue
 		}
 		for _, it := range p.items {
-			if it.origin == exact && !it.isMark() || it.origin == presumed {
-				all = append(all, write{it.Change, it.step.span, it.origin == presumed})
+			if it.origin == presumed {
+				all = append(all, write{it.Change, it.step.span, it.step})
+			} else if it.origin == exact && !it.isMark() {
+				all = append(all, write{it.Change, it.step.span, nil})
 			}
 		}
 		for _, r := range p.restores {

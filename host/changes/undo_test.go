@@ -127,7 +127,7 @@ func TestIgnoredFiles(t *testing.T) {
 }
 
 func TestTheOnlyCopyOfAMovedFileStays(t *testing.T) {
-	r := newRig(t, repo+"echo key >.env; echo data >../data; touch -t 202001010000 .env ../data a")
+	r := newRig(t, repo+"echo key >.env; echo data >../data; touch -t 202001010000 .env ../data a; sleep 0.05")
 	r.run("mv .env env.bak; mv a c; echo new >new")
 	r.run("mv ../data .", r.write("../data", effect.Move))
 	says(t, r.undo(), "env.bak: it may be the only copy", "data: it may be the only copy")
@@ -156,6 +156,27 @@ func TestAnOnlyCopyStaysAfterLaterUndos(t *testing.T) {
 	r.run("mv q r")
 	says(t, r.undo()+r.undo(), "q: it may be the only copy", "change  b")
 	r.holds("q", "q\n")
+}
+
+func TestTheRequestsOwnFilesAreNoOnlyCopies(t *testing.T) {
+	for _, work := range []string{
+		"sed s/a/x/ a >../new ;; mv ../new a",
+		"tar xf ../t.tar; rm -r build ;; mkdir build",
+		"mkdir ../x; tar xf ../t.tar -C ../x ;; mv ../x/o v",
+		"cp -p ../o/f new; mv ../o/f ../o/g",
+		"mv src ../s ;; mv ../s lib",
+	} {
+		r := newRig(t, repo+"rm -rf ../[xs]; mkdir -p src build ../o; echo s >src/s; echo f >../o/f; touch -t 202001010000 ../o/f; tar cf ../t.tar -C .. o; sleep 0.05")
+		if keepsTimes := strings.Contains(work, "tar") || strings.Contains(work, "cp"); keepsTimes && tree.MadeBefore(r.path("../o/f"), time.Now().Add(-time.Hour)) {
+			continue // the system does not know when a file was made
+		}
+		before := r.picture()
+		for script := range strings.SplitSeq(work, ";;") {
+			r.run(script+"; sleep 0.05", r.write("../o/f", effect.Move))
+		}
+		says(t, r.undo(), "!Left alone")
+		r.is(before)
+	}
 }
 
 func TestAHardLinkIsNoOnlyCopy(t *testing.T) {
@@ -527,21 +548,39 @@ func TestLatestAndForget(t *testing.T) {
 	elsewhere.lacks("x")
 }
 
-// The fixture is a store of version 1 for the workspace /fixture. Its session edited a, and
-// was killed in a command that removed d/b and link. Never write it anew.
-func TestVersion1StillOpens(t *testing.T) {
-	r := newRig(t, "echo edited >a; mkdir d")
+// fixture opens a session of the store of version 1, whose workspace is /fixture. Never write it anew.
+func fixture(t *testing.T, session, setup string) *rig {
+	r := newRig(t, setup)
 	must(t, os.CopyFS(store.Dir(), os.DirFS("testdata/v1")))
-	r.options.Session = "fixture"
-	data, err := os.ReadFile(ledger("fixture").path())
+	r.options.Session = session
+	data, err := os.ReadFile(ledger(session).path())
 	must(t, err)
-	must(t, os.WriteFile(ledger("fixture").path(), []byte(strings.ReplaceAll(string(data), "/fixture", r.dir)), 0o600))
+	must(t, os.WriteFile(ledger(session).path(), []byte(strings.ReplaceAll(string(data), "/fixture", r.dir)), 0o600))
+	return r
+}
+
+// The session moved data in. In a worktree, it had git take back a change to a, and renamed u
+// to v. The rename was applied, undone and redone, and then the rest was applied.
+func TestVersion1WorktreesStillOpen(t *testing.T) {
+	r := fixture(t, "worktree", "umask 022; echo a >a; echo u >v; echo data >data")
+	says(t, r.patch(), "-mine", "--- a/u", "+++ b/v")
+	says(t, r.undo(), "the apply of cinch/worktree")
+	r.undo()
+	says(t, r.undo(), "data: it may be the only copy")
+	says(t, r.sh("cat *"), "a\nmine\ndata\nu\n")
+	r.holds("u", "u\n")
+	r.lacks("v")
+}
+
+// The session edited a, and was killed in a command that removed d/b and link.
+func TestVersion1StillOpens(t *testing.T) {
+	r := fixture(t, "fixture", "echo edited >a; mkdir d")
 	r.undo()
 	r.holds("link", "b\n")
 	r.undo()
 	r.holds("a", "a\n")
 
 	must(t, os.WriteFile(ledger("fixture").path(), []byte(`{"type":"session","version":2}`), 0o600))
-	_, err = Open(ctx, r.options)
+	_, err := Open(ctx, r.options)
 	says(t, fmt.Sprint(err), "needs a newer cinch")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -140,12 +141,16 @@ func CreateWorktree(ctx context.Context, options Options, copyLocal bool, ignore
 		return Worktree{}, err
 	}
 	c := &checkout{Main: tree.Name(repo.Root), Start: repo.Resolve(ctx, "HEAD")}
-	return c.create(ctx, options, func() (err error) {
-		var names []string
-		if copyLocal {
-			if names, err = localChanges(ctx, repo); err != nil {
-				return err
-			}
+	return c.create(ctx, options, func() error {
+		names, err := localChanges(ctx, repo)
+		if err != nil {
+			return err
+		}
+		converted, err := c.matchBytes(ctx, repo, names)
+		if err != nil {
+			return err
+		} else if !copyLocal {
+			names = slices.DeleteFunc(names, func(name string) bool { return !converted[name] })
 		}
 		for _, path := range ignored {
 			if name, ok := workspace.Below(repo.Root, path); ok && !slices.Contains(names, name) && c.isPlain(name) {
@@ -197,7 +202,9 @@ func ForkWorktree(ctx context.Context, options Options, dir string) (Worktree, e
 		for path, failure := range tree.Write(ctx, s, changes, nil) {
 			err = fmt.Errorf("%s could not be copied: %w", workspace.Spell(path), failure)
 		}
+		tidied := original.tidied()
 		for _, copied := range w.Copied {
+			copied.Tidied = tidied[string(copied.Path)]
 			copied.Path = tree.Name(moved(string(copied.Path), w.Path, c.Path))
 			c.Copied = append(c.Copied, copied)
 		}
@@ -274,7 +281,28 @@ func (c *checkout) isPlain(name string) bool {
 	return workspace.Path{Real: filepath.Join(string(c.Path), name)}.Verify() == nil
 }
 
-// copyIn gives each name the state that it has in the main checkout.
+// matchBytes copies the files that git did not write as the main checkout has them: for want
+// of a filter, or with other line ends, which shows in the size. changed is sorted.
+func (c *checkout) matchBytes(ctx context.Context, main git.Repo, changed []string) (copied map[string]bool, err error) {
+	own, _ := git.At(string(c.Path))
+	needsFilter, err := main.Watched(ctx)
+	copied = map[string]bool{}
+	for name, isFiltered := range needsFilter {
+		if _, isChanged := slices.BinarySearch(changed, name); isFiltered || !isChanged {
+			a, errA := os.Lstat(filepath.Join(main.Root, name))
+			b, errB := os.Lstat(filepath.Join(own.Root, name))
+			if errA == nil && errB == nil && (a.Mode() | b.Mode()).IsRegular() && (isFiltered || a.Size() != b.Size()) {
+				copied[name] = true
+			}
+		}
+	}
+	if err != nil || len(copied) == 0 {
+		return nil, err
+	}
+	return copied, cmp.Or(c.copyFiles(slices.Collect(maps.Keys(copied))), own.Recheck(ctx, copied))
+}
+
+// copyIn records the user's uncommitted work as it copies it.
 func (c *checkout) copyIn(ctx context.Context, options Options, names []string) error {
 	s, err := store.Open(ctx, options.MaxBytes)
 	if err != nil {
@@ -289,6 +317,11 @@ func (c *checkout) copyIn(ctx context.Context, options Options, names []string) 
 		}
 		c.Copied = append(c.Copied, change{Path: tree.Name(path), Before: before})
 	}
+	return c.copyFiles(names)
+}
+
+// copyFiles gives each name the state that it has in the main checkout.
+func (c *checkout) copyFiles(names []string) error {
 	from, err := os.OpenRoot(string(c.Main))
 	if err != nil {
 		return err

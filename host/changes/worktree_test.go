@@ -118,13 +118,52 @@ func TestAConflictLosesNothing(t *testing.T) {
 	says(t, r.patch("a"), "-a\n+theirs")
 }
 
-func TestApplyKeepsTheCheckoutsLineEnds(t *testing.T) {
-	r := newRig(t, `git init -q; echo '* text=auto' >.gitattributes; printf 'a\r\nb\r\n' >f; git add -A; git commit -qm one`)
-	w := r.worktree(false)
-	w.holds("f", "a\nb\n")
-	w.sh("echo c >>f")
-	r.apply()
-	r.holds("f", "a\r\nb\r\nc\r\n")
+func TestAWorktreeHasTheCheckoutsBytes(t *testing.T) {
+	const rot13 = "git config filter.s.clean 'tr a-z n-za-m'; git config filter.s.smudge 'tr a-z n-za-m'; echo '[fk] filter=s' >.gitattributes"
+	for setup, text := range map[string]string{"echo '* text=auto' >.gitattributes": "a\r\nb\r\n", "git config core.autocrlf true": "a\nb\n", rot13: "a\nb\n"} {
+		for _, copyLocal := range []bool{false, true} {
+			r := newRig(t, repo+setup+"; printf '"+text+"' | tee f >k; touch -t 202001010000 f k; git add -A; git commit -qm two; touch k")
+			r.sh("git update-index --assume-unchanged a; echo private >a")
+			w := r.worktree(copyLocal)
+			w.holds("f", text)
+			says(t, w.sh("git status --porcelain 2>/dev/null; cat a"), "!M", "!private")
+			w.sh("cp f copy; echo c >>f; mv k k2")
+			says(t, r.apply(), "Removed", "!Left alone")
+			r.holds("f", text+"c\n")
+			r.holds("copy", text)
+			r.holds("k2", text)
+		}
+	}
+	r := newRig(t, repo+rot13+"; echo a >f; git add -A; git commit -qm two; echo mine >>f")
+	r.worktree(false).run("git checkout f", command("git", "checkout", "f"))
+	says(t, r.apply(), "f: conflict: git took back")
+}
+
+func TestLineEndsMergeApartFromLines(t *testing.T) {
+	r := newRig(t, lines+"git config core.autocrlf true; sed -i.o s/^1$/mine/ n")
+	r.worktree(false).sh("sed -i.o s/^9/agent/ n")
+	says(t, r.apply()+r.sh("cat n"), "mine\n", "agent\n", "!\r")
+}
+
+func TestAPrunedStartKeepsOnlyWork(t *testing.T) {
+	for then, want := range map[string]string{"": "Removed", "echo b >b": "a change to b that its files do not"} {
+		r := newRig(t, repo)
+		r.worktree(false).sh("echo x >b; git commit -qa --amend -m work;" + then)
+		r.sh("git commit -q --amend -m other; git reflog expire --expire=now --all; git gc -q --prune=now")
+		says(t, r.apply(), want)
+	}
+}
+
+func TestWorkOnUncommittedFilesIsApplied(t *testing.T) {
+	r := newRig(t, lines+"mkdir d; echo u | tee u >d/u; echo w >w; echo debug >>n; echo mine >>a; rm b")
+	w := r.worktree(true)
+	w.run("git checkout .gitignore; mv d e", command("git", "checkout", ".gitignore"))
+	w.run("git checkout -qb topic; mv u v; rm w; sed -i.o /debug/d n; echo b >b", command("git", "checkout", "-b", "topic"))
+	w.run("git restore --staged .; git reset -q; rm a *.o", command("git", "restore", "--staged", "."), command("git", "reset"))
+	w.recorder.Close()
+	want := w.picture()
+	says(t, r.apply(), "Removed", "!Left alone")
+	r.is(want)
 }
 
 func TestCleanupKeepsUnappliedWork(t *testing.T) {
@@ -294,13 +333,23 @@ func TestASecondWorktreeStartsAfresh(t *testing.T) {
 }
 
 func TestATidyAgentCostsNoUncommittedWork(t *testing.T) {
-	for _, tidy := range []string{"git stash -qu", "git reset -q --hard; git clean -qfdx"} {
+	for _, tidy := range []string{"git stash -qu", "git reset -q --hard; git clean -qfdx", "git checkout .; git clean -fd"} {
 		r := newRig(t, lines+"echo mine >>a; rm b; mkdir d; echo u >d/u; sed -i.o s/^1$/mine/ n; chmod +x .gitignore")
 		before, w := r.picture(), r.worktree(true)
-		w.sh(tidy + "; sed -i.o s/^9$/agent/ n")
+		w.run(tidy, command(strings.Fields(strings.Split(tidy, ";")[0])...))
+		w.run("sed -i.o s/^9$/agent/ n")
+		w.recorder.Close()
+		fork := r.other("s2")
+		_, err := ForkWorktree(ctx, fork.options, w.dir)
+		must(t, err)
+		says(t, fork.apply(), "d/u: conflict")
+		fork.apply("d/u")
+		r.lacks("d/u")
+		fork.undo()
+		r.carryOut(fork.history().Discard(ctx))
 		text := r.apply()
 		for _, name := range []string{"a", "b", "d/u", "n", ".gitignore"} {
-			says(t, text, "  "+name+": conflict: the session took back")
+			says(t, text, "  "+name+": conflict: git took back")
 		}
 		r.is(before)
 		r.resolve("a", "b", "d/u", "n", ".gitignore")

@@ -44,6 +44,53 @@ func (r Repo) WithoutFilters(ctx context.Context) (options []string, err error) 
 	return options, err
 }
 
+// Watched returns the files in the index that git is not told to overlook, and for each
+// whether it needs a filter that [Repo.WithoutFilters] switches off.
+func (r Repo) Watched(ctx context.Context) (map[string]bool, error) {
+	options, err := r.WithoutFilters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var filtered []string
+	for _, option := range options {
+		if name, ok := strings.CutSuffix(option, ".required=false"); ok {
+			filtered = append(filtered, ":(attr:filter="+strings.TrimPrefix(name, "filter.")+")")
+		}
+	}
+	files := map[string]bool{}
+	list := func(pathspecs ...string) error {
+		listing, err := r.Run(ctx, append([]string{"ls-files", "-v", "-z", "--"}, pathspecs...)...)
+		for entry := range strings.SplitSeq(listing, "\x00") {
+			if name, ok := strings.CutPrefix(entry, "H "); ok {
+				files[name] = len(pathspecs) > 0
+			}
+		}
+		return err
+	}
+	if err = list(); err == nil && len(filtered) > 0 {
+		err = list(filtered...)
+	}
+	return files, err
+}
+
+// Recheck has the index forget the sizes and times of some files, so that git goes by their content.
+func (r Repo) Recheck(ctx context.Context, names map[string]bool) error {
+	options, err := r.WithoutFilters(ctx)
+	listing, listErr := r.Run(ctx, "ls-files", "--stage", "-z")
+	if err := errors.Join(err, listErr); err != nil {
+		return err
+	}
+	var entries bytes.Buffer
+	for entry := range strings.SplitSeq(listing, "\x00") {
+		if _, name, _ := strings.Cut(entry, "\t"); names[name] {
+			entries.WriteString(entry + "\x00")
+		}
+	}
+	cmd := command(ctx, r.Root, append(options, "update-index", "-z", "--index-info")...)
+	cmd.Stdin = &entries
+	return cmd.Run()
+}
+
 // AddWorktree makes a work tree at path with nothing checked out, on a new branch that starts
 // at a commit. Without one the branch is unborn, which git itself can do only since 2.42.
 func (r Repo) AddWorktree(ctx context.Context, path, branch, commit string) (Repo, error) {
