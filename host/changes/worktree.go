@@ -299,7 +299,7 @@ func (c *checkout) matchBytes(ctx context.Context, main git.Repo, changed []stri
 	if err != nil || len(copied) == 0 {
 		return nil, err
 	}
-	return copied, cmp.Or(c.copyFiles(slices.Collect(maps.Keys(copied))), own.Recheck(ctx, copied))
+	return copied, cmp.Or(c.copyFiles(slices.Sorted(maps.Keys(copied))), own.Recheck(ctx, copied))
 }
 
 // copyIn records the user's uncommitted work as it copies it.
