@@ -78,7 +78,7 @@ func (a agent) checkpoint(ctx context.Context, plan *router.Plan) error {
 }
 
 func (a agent) beginCheckpoint(ctx context.Context, label string, effects []effect.Effect) (end func(), err error) {
-	if end, err = a.recorder.Begin(ctx, changes.Call{Request: a.latestRequest(), Label: label, Effects: effects}); err != nil {
+	if end, err = a.recorder.Begin(ctx, changes.Call{Request: a.latestRequest(), Label: a.session.Log.Redact(label), Effects: effects}); err != nil {
 		return nil, fmt.Errorf("Not run, as it could not be undone: %w", err)
 	}
 	return end, nil

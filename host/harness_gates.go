@@ -69,7 +69,7 @@ func (t *foreignTurn) admit(ctx context.Context, action harness.Action) (end fun
 		return func() {}, err
 	}
 	t.writes.Add(1)
-	return t.beginCheckpoint(ctx, t.session.Log.Redact(plan.Call.Activity(plan.Effects, t.ws)), plan.Effects)
+	return t.beginCheckpoint(ctx, plan.Call.Activity(plan.Effects, t.ws), plan.Effects)
 }
 
 // witness logs a call that was never allowed, and says so if the policy would not have let it through.
