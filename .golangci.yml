@@ -59,8 +59,9 @@ linters:
           allow: [cinch/clients/cloud]
           deny: *others
         model-transport:
-          files: ["$all", "!**/host/model/**"]
-          deny: [{ pkg: github.com/openai/openai-go, desc: it adds 18 MB to a binary }]
+          list-mode: lax
+          allow: [github.com/openai/openai-go/v3/packages/ssestream]
+          deny: [{ pkg: github.com/openai/openai-go, desc: its client adds 17 MB to a binary }]
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, os.Remove, os.RemoveAll]
     errorlint:

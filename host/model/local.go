@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -93,14 +92,12 @@ func llamaCppWindow(ctx context.Context, p *provider, model string) int {
 func (p *provider) probe(ctx context.Context, timeout time.Duration, path string, body map[string]any, into any) bool {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var response *http.Response
-	if body == nil {
-		_ = p.client.Get(ctx, "../"+path, nil, &response)
-	} else {
-		data, _ := json.Marshal(body)
-		_ = p.client.Post(ctx, "../"+path, data, &response)
+	var sent []byte
+	if body != nil {
+		sent, _ = json.Marshal(body)
 	}
-	if response == nil {
+	response, err := p.send(ctx, "../"+path, sent)
+	if err != nil {
 		return false
 	}
 	defer response.Body.Close()

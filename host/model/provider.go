@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,21 +13,19 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-
+	"cinch"
 	"cinch/host/model/wire"
 )
 
-const maxErrorBytes = 64 << 10
+const maxErrorBytes, maxRedirects = 64 << 10, 10
 
 // A provider is a server of models, ready to be asked.
 type provider struct {
 	preset
-	name   string
-	format *wire.Format
-	// client carries all three formats, and follows no redirect to another server.
-	client openai.Client
+	name       string
+	format     *wire.Format
+	base       *url.URL
+	sentHeader http.Header
 	// address is the base URL, without any password or query.
 	address string
 
@@ -52,18 +51,12 @@ func newProvider(name string, settings preset, needsKey bool) (*provider, error)
 	if err != nil {
 		return nil, err
 	}
-	query := base.Query()
-	base.RawQuery = ""
-	p.address = base.Redacted()
-	// NewClient would send OpenAI's variables to any base URL.
-	options := []option.RequestOption{option.WithBaseURL(base.String()), option.WithHTTPClient(&http.Client{}), option.WithMaxRetries(0)}
-	for name := range query {
-		options = append(options, option.WithQuery(name, query.Get(name)))
-	}
-	for name := range header {
-		options = append(options, option.WithHeader(name, header.Get(name)))
-	}
-	p.client = openai.Client{Options: options}
+	header.Set("Content-Type", "application/json")
+	header.Set("Accept", cmp.Or(header.Get("Accept"), "application/json"))
+	header.Set("User-Agent", cmp.Or(header.Get("User-Agent"), "cinch/"+cinch.Version))
+	shown := *base
+	shown.RawQuery = ""
+	p.base, p.sentHeader, p.address = base, header, shown.Redacted()
 	return p, nil
 }
 
@@ -102,22 +95,47 @@ func completeHost(address, defaultPort string) string {
 	return "http://" + net.JoinHostPort(host, port) + "/" + path
 }
 
-// post sends a request's body once.
-func (p *provider) post(ctx context.Context, body []byte) (*http.Response, *failure) {
-	var response *http.Response
-	err := p.client.Post(ctx, p.format.Path, body, &response)
-	if response != nil {
-		p.hasAnswered.Store(true)
+// client follows no redirect to another server, which would get the key.
+var client = &http.Client{CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+	if first := earlier[0].URL; next.URL.Scheme != first.Scheme || next.URL.Host != first.Host {
+		return errors.New("it redirects to another server, " + next.URL.Scheme + "://" + next.URL.Host)
+	} else if len(earlier) > maxRedirects {
+		return errors.New("it keeps redirecting")
 	}
-	switch {
-	case err == nil:
-		return response, nil
-	case response != nil && response.StatusCode >= http.StatusBadRequest:
-		detail, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
-		return nil, p.rejected(response, detail)
+	return nil
+}}
+
+// send posts a body to a path from the base URL, or without one gets that path.
+func (p *provider) send(ctx context.Context, path string, body []byte) (*http.Response, error) {
+	path, query, _ := strings.Cut(path, "?")
+	target, method := p.base.JoinPath(path), http.MethodPost
+	if target.RawQuery = strings.Trim(target.RawQuery+"&"+query, "&"); body == nil {
+		method = http.MethodGet
 	}
-	if failed, ok := errors.AsType[*url.Error](err); ok {
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	if err == nil {
+		request.Header = p.sentHeader.Clone()
+		var response *http.Response
+		if response, err = client.Do(request); err == nil {
+			return response, nil
+		}
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok { // whose text has the whole URL
 		err = failed.Err
 	}
-	return nil, p.unreachable(err)
+	return nil, err
+}
+
+// post sends a request's body once.
+func (p *provider) post(ctx context.Context, body []byte) (*http.Response, *failure) {
+	response, err := p.send(ctx, p.format.Path, body)
+	if err != nil {
+		return nil, p.unreachable(err)
+	}
+	if p.hasAnswered.Store(true); response.StatusCode < http.StatusBadRequest {
+		return response, nil
+	}
+	defer response.Body.Close()
+	detail, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
+	return nil, p.rejected(response, detail)
 }
