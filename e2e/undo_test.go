@@ -190,3 +190,12 @@ func TestAWorktreeInheritsTrustApprovalsAndIgnoredGuards(t *testing.T) {
 		t.Errorf("there are %q", files)
 	}
 }
+
+func TestAWorktreeOfASubfolderSparesTheWholeCheckout(t *testing.T) {
+	p := newProject(t, map[string]string{"sub/a": "a"})
+	p.sh("git init -q && git add . && git commit -qm first")
+	p.model(steps(runs("touch "+p.path("stray")), runs("git stash", "main checkout"), creates("b", "stash"), says("ok")))
+	p.sh("cd sub; cinch run --worktree --permission bypass go; cinch apply --yes")
+	p.holds("stray", "")
+	p.holds("sub/b", "made\n")
+}

@@ -91,6 +91,9 @@ func (s settingsFile) split() (tightening, loosening settingsFile) {
 func (l *Loader) Settings(flags Model) (Settings, error) {
 	s := Settings{Policy: policy.New(l.ws), Limits: Limits{new(uint16(5)), new(uint16(50)), new(uint8(1)), new(uint32(0))}}
 	s.Policy.Spared = l.ws.Origin
+	if len(l.above) > 0 { // all of the checkout, though the workspace is a part
+		s.Policy.Spared = l.above[len(l.above)-1].ws.Origin
+	}
 	s.Policy.NamedByConfig = func(path string) bool {
 		return namedByConfig(l.ws, path) || slices.ContainsFunc(l.above, func(owner *Loader) bool { return namedByConfig(owner.ws, path) })
 	}
