@@ -54,7 +54,7 @@ func checkReplace(t interface{ Fatalf(string, ...any) }, text, old, replacement 
 		return
 	}
 	got, err := Replace(text, old, replacement, true)
-	if !strings.Contains(text+old+replacement, "\r") && strings.Contains(text, old) && utf8.ValidString(text) &&
+	if !strings.Contains(text+old+replacement, "\r") && strings.Contains(text, old) && utf8.ValidString(text) && utf8.ValidString(old) &&
 		indentOf(old) == "" && (replacement != "" || !strings.HasSuffix(old, "\n")) {
 		if want := strings.ReplaceAll(text, old, replacement); got.Text != want && len(text) < MaxMatches {
 			t.Fatalf("an exact match gave %q (%v), want %q", got.Text, err, want)

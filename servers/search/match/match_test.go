@@ -81,7 +81,7 @@ func FuzzMatch(f *testing.F) {
 		if _, err := Compile(query, Options{IsRegexp: true}); plainErr == nil && err != nil && len(query) < 12 {
 			t.Fatal(err)
 		}
-		boundaries := strings.Contains(strings.ToLower(query), `\b`) && len(text) != utf8.RuneCountInString(text)
+		boundaries := plainErr == nil && strings.Contains(strings.ToLower(readSource(query).widened), `\b`) && len(text) != utf8.RuneCountInString(text)
 		if plainErr == nil && !boundaries && !strings.Contains(query, "\r\n") {
 			compare(t, query, caseSensitive, []byte(text))
 		}
