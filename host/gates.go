@@ -26,6 +26,15 @@ func (a agent) verdict(plan *router.Plan) policy.Verdict {
 	return verdict
 }
 
+// logVerdict leaves the diffs out, as an edit's result holds its own.
+func (a agent) logVerdict(judged event.Judged) error {
+	judged.Effects = slices.Clone(judged.Effects)
+	for i := range judged.Effects {
+		judged.Effects[i].Diff = ""
+	}
+	return a.log(event.Event{Type: event.TypeVerdict, Judged: &judged})
+}
+
 // judge is the gate that applies the policy, and asks the user if that says so.
 func (a agent) judge(ctx context.Context, plan *router.Plan) error {
 	verdict := a.verdict(plan)
@@ -33,12 +42,7 @@ func (a agent) judge(ctx context.Context, plan *router.Plan) error {
 		verdict = verdict.Heeding(opinionOf(a.fire(ctx, callEvent(hooks.PermissionRequest, plan))))
 	}
 	judged := event.Judged{CallID: plan.Call.ID, Tool: plan.Call.Name, Effects: plan.Effects, Verdict: verdict}
-	brief := judged // an edit's result holds its diff
-	brief.Effects = slices.Clone(plan.Effects)
-	for i := range brief.Effects {
-		brief.Effects[i].Diff = ""
-	}
-	if err := a.log(event.Event{Type: event.TypeVerdict, Judged: &brief}); err != nil {
+	if err := a.logVerdict(judged); err != nil {
 		return err
 	}
 	switch verdict.Decision {

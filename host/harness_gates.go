@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"cinch/host/harness"
@@ -12,7 +11,6 @@ import (
 	"cinch/host/mcpclient"
 	"cinch/host/router"
 	"cinch/internal/cli"
-	"cinch/internal/config"
 	"cinch/internal/effect"
 	"cinch/internal/event"
 	"cinch/internal/policy"
@@ -39,11 +37,10 @@ func (t *foreignTurn) tellBoundary() {
 
 func (t *foreignTurn) planCommand(ctx context.Context, arguments string) (effects []effect.Effect) {
 	if t.harnesses.planner == nil {
-		t.harnesses.planner = mcpclient.Open(ctx, []config.Server{t.loader.BundledServer("terminal")}, mcpclient.Options{Workspace: t.ws, UseCache: true})
+		t.harnesses.planner = t.openTerminal(ctx)
 	}
 	router.Router{
-		Tools: t.harnesses.planner.Tools(), Caller: t.caller(), Progress: func(string) {},
-		Finish: func(context.Context, *router.Plan, *event.Message) {},
+		Tools: t.harnesses.planner.Tools(), Caller: t.caller(),
 		Gates: []router.Gate{func(_ context.Context, plan *router.Plan) error {
 			effects = plan.Effects
 			return router.Refusal("only planning")
@@ -79,17 +76,14 @@ func (t *foreignTurn) witness(action harness.Action, hasRun bool) error {
 	if action.WasRefused {
 		reason, how = "it went on after a refusal", "after a refusal"
 	}
-	judged := &event.Judged{
-		CallID: action.Call.ID, Tool: action.Call.Name, Effects: slices.Clone(action.Effects),
+	judged := event.Judged{
+		CallID: action.Call.ID, Tool: action.Call.Name, Effects: action.Effects,
 		Verdict: policy.Verdict{Decision: policy.Allow, Reason: reason, Source: name},
-	}
-	for i := range judged.Effects {
-		judged.Effects[i].Diff = ""
 	}
 	if effect.MayWrite(action.Effects) {
 		t.writes.Add(1)
 	}
-	err := t.log(event.Event{Type: event.TypeVerdict, Judged: judged})
+	err := t.logVerdict(judged)
 	switch isClear := action.Like == action.Call.Name; {
 	case !hasRun:
 	case verdict.Decision == policy.Deny:

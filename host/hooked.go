@@ -61,8 +61,8 @@ func (a agent) beforeCall(ctx context.Context, plan *router.Plan) error {
 	}
 	outcome := a.fire(ctx, callEvent(hooks.PreToolUse, plan))
 	if plan.Opinion = opinionOf(outcome); outcome.Decision == policy.Deny {
-		judged := &event.Judged{CallID: plan.Call.ID, Tool: plan.Call.Name, Verdict: plan.Opinion}
-		return cmp.Or(a.log(event.Event{Type: event.TypeVerdict, Judged: judged}), error(router.Refusal(plan.Opinion.Refusal("")+outcome.Context)))
+		judged := event.Judged{CallID: plan.Call.ID, Tool: plan.Call.Name, Verdict: plan.Opinion}
+		return cmp.Or(a.logVerdict(judged), error(router.Refusal(plan.Opinion.Refusal("")+outcome.Context)))
 	}
 	if err := a.halted(); err != nil {
 		return router.Refusal("Not run: " + err.Error())

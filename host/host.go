@@ -159,6 +159,11 @@ func (h *host) openTools(ctx context.Context) {
 	h.pool = mcpclient.Open(ctx, h.servers, mcpclient.Options{Workspace: h.ws, UseCache: true, Notice: cli.Notice})
 }
 
+// openTerminal returns a terminal server apart from the configured ones. The caller must close it.
+func (h *host) openTerminal(ctx context.Context) *mcpclient.Pool {
+	return mcpclient.Open(ctx, []config.Server{h.loader.BundledServer("terminal")}, mcpclient.Options{Workspace: h.ws, UseCache: true})
+}
+
 // notices says what of the configuration is not in effect.
 func (h *host) notices() []string {
 	return append(h.serverNotices(), h.loaded.Load().briefProblems(h.ws)...)

@@ -3,7 +3,6 @@ package host
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -31,7 +30,7 @@ func (f *fileFlags) register(flags *pflag.FlagSet) {
 // open returns the path that the flags choose, or "".
 func (f *fileFlags) open() (ws workspace.Workspace, path string, err error) {
 	switch path = f.file; {
-	case os.Getenv(proc.AgentVariable) != "":
+	case proc.Nesting() > 0:
 		return ws, "", errors.New("an agent's command cannot change the servers; run this in your own terminal")
 	case f.user && f.file != "":
 		return ws, "", cli.Usagef("give --user or --mcp-config, not both")

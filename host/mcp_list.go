@@ -2,10 +2,8 @@ package host
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -48,9 +46,7 @@ func mcpListCommand() *cobra.Command {
 				return err
 			}
 			if f.asJSON {
-				encoder := json.NewEncoder(os.Stdout)
-				encoder.SetIndent("", "  ")
-				return encoder.Encode(reports)
+				return cli.PrintJSON(reports)
 			}
 			return f.print(reports)
 		},

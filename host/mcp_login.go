@@ -29,7 +29,7 @@ func mcpLoginCommand() *cobra.Command {
 the server wants that. Answers and tokens are stored for later runs.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if os.Getenv(proc.AgentVariable) != "" {
+			if proc.Nesting() > 0 {
 				return errors.New("an agent's command cannot sign in; run this in your own terminal")
 			}
 			ws, server, err := f.loadOne(args[0])

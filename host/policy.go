@@ -59,8 +59,7 @@ func (h *host) check(ctx context.Context, command string) error {
 		return err
 	}
 	routes := a.wholeRouter()
-	routes.Progress, routes.Before = func(string) {}, nil
-	routes.Finish = func(context.Context, *router.Plan, *event.Message) {}
+	routes.Progress, routes.Before, routes.Finish = nil, nil, nil
 	routes.Gates = []router.Gate{func(_ context.Context, plan *router.Plan) error {
 		verdict = a.verdict(plan)
 		return router.Refusal("only checking")

@@ -12,11 +12,9 @@ import (
 
 	"cinch/host/hooks"
 	"cinch/host/loop"
-	"cinch/host/mcpclient"
 	"cinch/host/prompt"
 	"cinch/host/router"
 	"cinch/host/window"
-	"cinch/internal/config"
 	"cinch/internal/effect"
 	"cinch/internal/event"
 	"cinch/internal/policy"
@@ -63,18 +61,17 @@ func (r *review) ended() (stop *event.Stop) {
 		}
 		if m.Role == event.User && m.Text != "" || replies > 0 && m.Role == event.Tool {
 			break
-		} else if m.Role == event.Assistant {
-			words, replies = longer(m.Text, words), replies+1
+		}
+		if m.Role == event.Assistant {
+			if replies++; len(m.Text) > len(words) {
+				words = m.Text
+			}
 		}
 	}
 	if r.hasCompleted = true; !strings.Contains(stop.Answer, strings.TrimSpace(words)) {
 		stop.Answer = strings.TrimSpace(words + "\n\n" + stop.Answer)
 	}
 	return stop
-}
-
-func longer(a, b string) string {
-	return slices.MaxFunc([]string{b, a}, func(a, b string) int { return len(a) - len(b) })
 }
 
 // objection is what sends the agent back to work. If that is of no use, the stop becomes blocked.
@@ -146,7 +143,7 @@ func (r *review) askStopHooks(ctx context.Context, answer string) string {
 // verify returns the output of the user's check, if that fails. It has a terminal server of
 // its own, which the agent's exports cannot reach. No rule applies to it, but the sandbox does.
 func (r *review) verify(ctx context.Context) (output string, err error) {
-	pool := mcpclient.Open(ctx, []config.Server{r.loader.BundledServer("terminal")}, mcpclient.Options{Workspace: r.ws, UseCache: true})
+	pool := r.openTerminal(ctx)
 	defer pool.Close()
 	confined := policy.New(r.ws)
 	confined.Level, confined.Sandbox = policy.Bypass, r.currentPolicy().Sandbox
@@ -157,8 +154,7 @@ func (r *review) verify(ctx context.Context) (output string, err error) {
 		return nil
 	}
 	routes := r.wholeRouter()
-	routes.Tools, routes.Before, routes.Gates = pool.Tools(), nil, []router.Gate{confine, r.checkpoint}
-	routes.Finish = func(context.Context, *router.Plan, *event.Message) {}
+	routes.Tools, routes.Before, routes.Gates, routes.Finish = pool.Tools(), nil, []router.Gate{confine, r.checkpoint}, nil
 	arguments, _ := json.Marshal(map[string]any{"command": r.options.verify, "timeout": verifyTimeout.Milliseconds()})
 	r.notify("verifying: " + r.options.verify)
 	result := routes.Call(ctx, event.Call{Name: commandTool, Arguments: string(arguments)})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -65,7 +64,7 @@ func reviewTrust(ctx context.Context, ws workspace.Workspace, loader *config.Loa
 		}
 		fmt.Println(cli.Printable(text))
 	}
-	if os.Getenv(proc.AgentVariable) != "" {
+	if proc.Nesting() > 0 {
 		return errors.New("an agent's command cannot grant trust; run 'cinch trust' in your own terminal")
 	}
 	if !yes && !cli.Confirm(ctx, "Trust all of this?") {

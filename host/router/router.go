@@ -64,11 +64,12 @@ type Router struct {
 	// Gates are passed in order, by each plan of a call.
 	Gates []Gate
 	// Ask puts a server's question to the user.
-	Ask      func(context.Context, event.Question) event.Answer
+	Ask func(context.Context, event.Question) event.Answer
+	// Progress may be nil.
 	Progress func(message string)
 	// CallOwn runs a tool of the host's, which has no server and no effects.
 	CallOwn func(ctx context.Context, name string, arguments json.RawMessage) (*event.Message, error)
-	// Finish may change a tool's result.
+	// Finish, if set, may change a tool's result.
 	Finish func(context.Context, *Plan, *event.Message)
 }
 
@@ -171,7 +172,9 @@ func (r Router) run(ctx context.Context, call event.Call) (*event.Message, error
 	if err != nil {
 		return nil, err
 	}
-	r.Finish(ctx, plan, result)
+	if r.Finish != nil {
+		r.Finish(ctx, plan, result)
+	}
 	result.Text = strings.Join(append([]string{result.Text}, plan.Remarks...), "\n")
 	return result, nil
 }

@@ -39,7 +39,7 @@ func command(use, short string, accepts cobra.PositionalArgs, run func(context.C
 	}
 	session := cmd.Flags().String("session", "", "let /memories/session/ be the notes of the session `ID`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if os.Getenv(proc.AgentVariable) != "" {
+		if proc.Nesting() > 0 {
 			return errors.New("an agent's command cannot manage notes; use the memory tool, or run this in your own terminal")
 		}
 		ws, err := workspace.At(".")
